@@ -1,0 +1,44 @@
+//! Waiting for something that can only be polled.
+
+use std::time::{Duration, Instant};
+
+use crate::Result;
+
+/// How long a wait for a device spins. Work this short is noticed as fast as the driver reports
+/// it, and a wait of one second still uses only a percent or two of a core.
+pub const DEVICE_SPIN: Duration = Duration::from_millis(10);
+
+/// A sleeping wait oversleeps by at most this fraction of the time that it has waited so far.
+const OVERSLEEP_DIVISOR: u32 = 128;
+const LONGEST_SLEEP: Duration = Duration::from_millis(2);
+
+/// Polls `done` until it says yes (`true`) or `deadline` passes (`false`), and at least once.
+/// Spins for [`DEVICE_SPIN`], then sleeps between polls.
+///
+/// # Errors
+/// The first error from `done`.
+pub fn poll(deadline: Option<Instant>, mut done: impl FnMut() -> Result<bool>) -> Result<bool> {
+    if done()? {
+        return Ok(true);
+    }
+    let start = Instant::now();
+    loop {
+        let now = Instant::now();
+        let left = deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(now));
+        if left.is_zero() {
+            return Ok(false);
+        }
+        let waited = now - start;
+        if waited > DEVICE_SPIN {
+            std::thread::sleep(nap(waited).min(left));
+        }
+        if done()? {
+            return Ok(true);
+        }
+    }
+}
+
+/// How long to sleep before the next poll, after having waited for `waited`.
+pub fn nap(waited: Duration) -> Duration {
+    (waited / OVERSLEEP_DIVISOR).min(LONGEST_SLEEP)
+}
