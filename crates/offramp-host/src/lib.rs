@@ -1,1 +1,48 @@
-//! The host CPU backend.
+//! The host CPU as an offramp device.
+//!
+//! - A kernel is a function that runs one work-group, under the ABI of [`HEADER`]. It comes in a
+//!   shared object, or in a relocatable object that this crate maps itself, so that generated code
+//!   needs no linker and no temporary file.
+//! - A thread that waits also works, so a small launch never leaves the caller's core. Workers pick
+//!   up what is large or unattended, and share its groups in chunks with stealing.
+//! - Kernels run on stacks of ours, in the default floating-point environment, whichever thread
+//!   lends its time.
+//! - The crate is a guest: no thread before the first command, no signal handler, nothing to tear
+//!   down at exit. A forked child gets new workers for its new queues. Workers never exit, so a
+//!   shared library that contains this crate must be linked with `-z nodelete`.
+//! - What is particular to x86-64 is in `arch`, and what is particular to Linux in `os`.
+
+mod abi;
+mod arch;
+mod backend;
+mod info;
+mod loader;
+mod memory;
+mod os;
+mod sched;
+mod work;
+
+use offramp_core::{Backend, Platform, Result, setting};
+
+/// The host platform, which always has exactly one device.
+pub const PLATFORM: Platform = Platform { name: "host", discover };
+
+/// The text of `offramp_host.h`, which defines the kernel ABI.
+pub const HEADER: &str = include_str!("../include/offramp_host.h");
+
+const MAX_THREADS: u32 = 4096;
+
+/// Makes a host device of its own, whose commands each run on up to `threads` threads (from 1 to
+/// 4096). Threads that it has started sleep until the process ends.
+pub fn with_threads(threads: u32) -> Box<dyn Backend> {
+    Box::new(backend::Host::new(threads.clamp(1, MAX_THREADS)))
+}
+
+fn discover() -> Result<Vec<Box<dyn Backend>>> {
+    let asked = setting::read("OFFRAMP_THREADS", "a whole number from 1 to 4096", |text| {
+        text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))
+    })?;
+    // This honours the affinity mask and the CPU quota of control groups.
+    let available = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+    Ok(vec![with_threads(asked.unwrap_or_else(available))])
+}

@@ -1,0 +1,9 @@
+//! Everything that depends on the operating system, which is Linux.
+
+mod library;
+pub(crate) mod machine;
+mod mapping;
+pub(crate) mod process;
+
+pub(crate) use library::open_library;
+pub(crate) use mapping::{Access, HUGE_PAGE, Mapping, page_size};
