@@ -69,7 +69,7 @@ fn kernel(name: &str, descriptor: &[u8]) -> Parsed<Kernel> {
                 "a parameter of `{name}` has the alignment {align}; the limit is {MAX_PARAM_ALIGN}"
             ));
         }
-        kernel.push_param(size, align)?;
+        kernel.push_param(0, size, align)?;
     }
     Ok(kernel)
 }

@@ -152,13 +152,15 @@ impl Kernel {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    /// Adds a parameter where a C structure would have its next member.
-    pub(crate) fn push_param(&mut self, size: u32, align: u32) -> Parsed<()> {
+    /// Adds a parameter where a C structure would have its next member, if the structure
+    /// started at the address `base`.
+    pub(crate) fn push_param(&mut self, base: u32, size: u32, align: u32) -> Parsed<()> {
         let name = &self.name;
         if !align.is_power_of_two() {
             return Err(flaw!("a parameter of `{name}` has the alignment {align}"));
         }
-        let offset = self.args_size().checked_next_multiple_of(align);
+        let end = self.args_size().checked_add(base);
+        let offset = end.and_then(|end| end.checked_next_multiple_of(align)).map(|at| at - base);
         let offset = offset.filter(|offset| offset.checked_add(size).is_some());
         let offset = offset.ok_or_else(|| flaw!("the parameters of `{name}` exceed 4 GiB"))?;
         self.params.push(Param { offset, size, align });

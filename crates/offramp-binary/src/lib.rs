@@ -89,7 +89,11 @@ pub fn select<'a>(bytes: &'a [u8], device: &Target) -> Result<Image<'a>> {
         }
         _ => inspect(bytes).map_err(unsuitable)?.images,
     };
-    best(format, images, device, |image| (image.format, &image.target))
+    let mut image = best(format, images, device, |image| (image.format, &image.target))?;
+    if image.format == Format::Ptx {
+        ptx::place_params(&mut image.kernels, device).within(Format::Ptx)?;
+    }
+    Ok(image)
 }
 
 /// The candidate that ranks highest on `device`; the first of equals.

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use crate::error::{Parsed, flaw};
 use crate::image::Contents;
 use crate::target::Sm;
-use crate::{Kernel, Variable};
+use crate::{Kernel, Target, Variable};
 use lexer::Lexer;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -54,6 +54,26 @@ pub(crate) fn read(text: &[u8]) -> Parsed<Contents> {
         Some(name) => Err(flaw!("truncated: `{name}` is declared but never defined")),
         None => Ok(module.contents),
     }
+}
+
+/// Moves parameters to where the driver will put them on `device`.
+///
+/// It aligns each within the constant bank, where the block starts at a multiple of only 16. So a
+/// parameter with a larger alignment, such as a tensor map, has a different offset on each
+/// generation.
+pub(crate) fn place_params(kernels: &mut [Kernel], device: &Target) -> Parsed<()> {
+    let block_start = match Sm::parse(&device.processor).map_or(0, |sm| sm.version) {
+        ..70 => 0,
+        70..90 => 0x160,
+        90..100 => 0x210,
+        100.. => 0x380,
+    };
+    for kernel in kernels {
+        for param in std::mem::take(&mut kernel.params) {
+            kernel.push_param(block_start, param.size, param.align)?;
+        }
+    }
+    Ok(())
 }
 
 fn header(lexer: &mut Lexer<'_>) -> Parsed<Sm> {
@@ -162,6 +182,7 @@ impl Module<'_> {
         let size = self.dimensions()?.and_then(|count| count.checked_mul(size.into()));
         let size = size.and_then(|size| size.try_into().ok());
         kernel.push_param(
+            0,
             size.ok_or_else(|| self.lexer.flaw("a parameter has no usable size"))?,
             align,
         )
