@@ -1,0 +1,72 @@
+//! The project's development tasks, run as `cargo xtask <task>`.
+
+mod dist;
+mod layers;
+mod suite;
+mod tools;
+mod workspace;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+use workspace::{Profile, Workspace, run};
+
+/// Development tasks for offramp.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what the tests need, then run them all.
+    Test {
+        /// Passed on to `cargo test`, such as a test's name.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Only install what the tests need.
+    Install,
+    /// Run the conformance suite on every device present.
+    TestDevices {
+        /// Put the suite in this directory instead, to run on a machine without Rust.
+        #[arg(long, value_name = "DIR", conflicts_with = "args")]
+        pack: Option<PathBuf>,
+        /// Passed on to the suite, such as `--require cuda`.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Measure the runtime on every device present.
+    Bench {
+        /// Passed on to the benchmark.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
+    /// Build the release layout in `target/dist`.
+    Dist {
+        /// Lay out the debug build instead.
+        #[arg(long)]
+        debug: bool,
+    },
+    /// Check that each crate depends only on the layers below it.
+    Layers,
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let workspace = Workspace::read()?;
+    match task {
+        Task::Test { args } => {
+            let path = tools::install(&workspace)?;
+            let mut cargo = workspace.cargo("test", Profile::Debug);
+            run(cargo.args(["--workspace", "--all-features"]).args(args).env("PATH", path))
+        }
+        Task::Install => tools::install(&workspace).map(drop),
+        Task::TestDevices { pack: Some(directory), .. } => suite::pack(&workspace, &directory),
+        Task::TestDevices { pack: None, args } => suite::start(&workspace, suite::TESTS, &args),
+        Task::Bench { args } => suite::start(&workspace, suite::BENCHMARK, &args),
+        Task::Dist { debug } => {
+            dist::build(&workspace, if debug { Profile::Debug } else { Profile::Release })
+        }
+        Task::Layers => layers::check(&workspace.dependencies),
+    }
+}
