@@ -1,0 +1,110 @@
+//! A device: a backend, and what the runtime keeps for it.
+
+use std::fmt;
+
+use offramp_core::{Backend, Capabilities, DeviceInfo, Error, Result};
+
+use crate::Queue;
+use crate::event::SpareEvents;
+use crate::memory::Pools;
+use crate::transfer::SpareLanes;
+
+struct Shared {
+    backend: Box<dyn Backend>,
+    capabilities: Capabilities,
+    index: u32,
+    pools: Pools,
+    events: SpareEvents,
+    lanes: SpareLanes,
+}
+
+/// A processor that runs kernels. Devices last as long as the process.
+#[derive(Clone, Copy)]
+pub struct Device(&'static Shared);
+
+impl Device {
+    pub(crate) fn new(backend: Box<dyn Backend>, index: u32) -> Self {
+        Self(Box::leak(Box::new(Shared {
+            capabilities: backend.capabilities(),
+            pools: Pools::new(backend.info(), backend.capabilities()),
+            backend,
+            index,
+            events: SpareEvents::default(),
+            lanes: SpareLanes::default(),
+        })))
+    }
+
+    /// Describes the device.
+    pub fn info(self) -> &'static DeviceInfo {
+        self.0.backend.info()
+    }
+
+    /// The optional things that its backend can do.
+    pub fn capabilities(self) -> Capabilities {
+        self.0.capabilities
+    }
+
+    /// The name that finds it again, such as `cuda:0`.
+    pub fn id(self) -> String {
+        format!("{}:{}", self.info().platform, self.0.index)
+    }
+
+    /// Creates an in-order queue.
+    pub fn queue(self) -> Result<Queue> {
+        Queue::new(self)
+    }
+
+    /// Whether all of its memory is ordinary process memory.
+    pub fn has_host_memory(self) -> bool {
+        self.0.capabilities.contains(Capabilities::HOST_MEMORY)
+    }
+
+    pub(crate) fn shares_platform(self, other: Self) -> bool {
+        self == other || self.info().platform == other.info().platform
+    }
+
+    /// Refuses an `object` of this device on a queue of another.
+    pub(crate) fn expect_user(self, object: &'static str, user: Self) -> Result<()> {
+        if self == user { Ok(()) } else { Err(self.wrong_user(object, user)) }
+    }
+
+    pub(crate) fn wrong_user(self, object: &'static str, user: Self) -> Error {
+        Error::WrongDevice { object, owner: self.to_string(), user: user.to_string() }
+    }
+
+    pub(crate) fn backend(self) -> &'static dyn Backend {
+        &*self.0.backend
+    }
+
+    pub(crate) fn pools(self) -> &'static Pools {
+        &self.0.pools
+    }
+
+    pub(crate) fn spare_events(self) -> &'static SpareEvents {
+        &self.0.events
+    }
+
+    pub(crate) fn spare_lanes(self) -> &'static SpareLanes {
+        &self.0.lanes
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.id(), self.info().name)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,230 @@
+//! Device memory: tracked allocations for safe callers, raw ones for C, and the cache under both.
+
+mod block;
+mod pool;
+mod raw;
+mod usage;
+
+use std::fmt;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use offramp_core::{Address, Error, MemoryKind, Result};
+use parking_lot::Mutex;
+
+pub(crate) use self::block::Block;
+pub use self::block::{Region, RegionKind};
+pub(crate) use self::pool::Pools;
+pub use self::raw::free_raw;
+use self::usage::Usage;
+pub use self::usage::{Access, Use};
+pub(crate) use self::usage::{INLINE_USES, claim};
+use crate::timeline::{Points, Timeline};
+use crate::{Device, Location, watcher};
+
+/// An allocation whose uses the runtime orders. It reads as zeros until it is written.
+///
+/// Dropping the last clone while work uses it is safe: the block is reused only behind that work.
+#[derive(Clone)]
+pub struct Memory(Arc<Allocation>);
+
+struct Allocation {
+    block: ManuallyDrop<Arc<Block>>,
+    len: usize,
+    /// What keeps a program's variable in being. Other blocks come from the cache.
+    owner: Option<Arc<dyn Send + Sync>>,
+    /// Zeroing is put off until the first use, which often overwrites everything anyway.
+    initialised: AtomicBool,
+    initialising: Mutex<()>,
+    usage: Mutex<Usage>,
+}
+
+impl Device {
+    /// Allocates `len` bytes, from the cache if it has a block that no work uses.
+    ///
+    /// # Errors
+    /// [`Error::OutOfMemory`] if there is no room even with the cache given back.
+    pub fn allocate(self, kind: MemoryKind, len: usize) -> Result<Memory> {
+        Memory::new(self, kind, len, None)
+    }
+
+    /// Allocates pinned memory that holds `bytes`.
+    pub(crate) fn pinned_copy_of(self, bytes: &[u8]) -> Result<Memory> {
+        let memory = self.allocate(MemoryKind::Pinned, bytes.len())?;
+        memory.initialise(|| {
+            // SAFETY: the block is this large, pinned and new, with no work pending on it.
+            unsafe {
+                (memory.address() as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+            };
+            Ok(())
+        })?;
+        Ok(memory)
+    }
+}
+
+impl Memory {
+    /// With a `timeline`, a block that only that queue still uses will do.
+    pub(crate) fn new(
+        device: Device,
+        kind: MemoryKind,
+        len: usize,
+        timeline: Option<&Timeline>,
+    ) -> Result<Self> {
+        let (block, pending) = device.take_block(kind, len, timeline)?;
+        Ok(Self::over(block, len, pending, None))
+    }
+
+    /// The variable at `address`, which is valid for as long as `owner` is.
+    pub(crate) fn variable(
+        device: Device,
+        address: Address,
+        size: usize,
+        writable: bool,
+        owner: Arc<dyn Send + Sync>,
+    ) -> Self {
+        Self::over(
+            Block::variable(device, address, size, writable),
+            size,
+            Points::new(),
+            Some(owner),
+        )
+    }
+
+    #[inline]
+    fn over(
+        block: Arc<Block>,
+        len: usize,
+        pending: Points,
+        owner: Option<Arc<dyn Send + Sync>>,
+    ) -> Self {
+        Self(Arc::new(Allocation {
+            block: ManuallyDrop::new(block),
+            len,
+            initialised: AtomicBool::new(len == 0 || owner.is_some()),
+            owner,
+            initialising: Mutex::new(()),
+            usage: Mutex::new(Usage::inherit(pending)),
+        }))
+    }
+
+    /// The device that it was allocated on.
+    pub fn device(&self) -> Device {
+        self.0.block.device
+    }
+
+    /// Where it lives.
+    pub fn kind(&self) -> MemoryKind {
+        self.0.block.kind
+    }
+
+    /// The address of its first byte. An allocation's is aligned to 256 bytes.
+    pub fn address(&self) -> Address {
+        self.0.block.address
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> usize {
+        self.0.len
+    }
+
+    /// The place `offset` bytes in, once `len` bytes from there are known to lie inside.
+    ///
+    /// # Errors
+    /// [`Error::OutOfBounds`].
+    pub fn at(&self, offset: usize, len: usize) -> Result<Location> {
+        check_bounds(offset, len, self.size())?;
+        Ok(self.start().add(offset))
+    }
+
+    pub(crate) fn start(&self) -> Location {
+        self.0.block.start()
+    }
+
+    /// Waits for the device work that conflicts with `access`, and refuses more of it until the
+    /// result is dropped. Meanwhile the host may read or write at [`Memory::address`].
+    ///
+    /// # Errors
+    /// If the host cannot address this memory, or another host access excludes this one.
+    pub fn host_access(&self, access: Access) -> Result<HostAccess<'_>> {
+        if !self.start().is_host_addressable() {
+            return Err(Error::Unsupported(format!(
+                "the host cannot address device memory of {}\n\
+                 help: copy the data out, or allocate pinned or managed memory",
+                self.device()
+            )));
+        }
+        if access != Access::Read {
+            self.start().expect_writable()?;
+        }
+        self.initialise(|| {
+            let earlier = self.0.usage.lock().conflicts(Access::Write);
+            earlier.iter().try_for_each(|point| point.wait())?;
+            // SAFETY: the host addresses the block and its earlier owner's work is done. Every
+            // other use initialises it first, and so waits for this.
+            unsafe { std::ptr::write_bytes(self.address() as *mut u8, 0, self.size()) };
+            Ok(())
+        })?;
+        let pending = self.0.usage.lock().open_to_host(access)?;
+        let guard = HostAccess { memory: self, access };
+        pending.iter().try_for_each(|point| point.wait())?;
+        Ok(guard)
+    }
+
+    pub(crate) fn is_initialised(&self) -> bool {
+        self.0.initialised.load(Ordering::Acquire)
+    }
+
+    /// Runs `zero` unless the memory has been initialised. Other first uses wait for it.
+    pub(crate) fn initialise(&self, zero: impl FnOnce() -> Result<()>) -> Result<()> {
+        if !self.is_initialised() {
+            let _alone = self.0.initialising.lock();
+            if !self.is_initialised() {
+                zero()?;
+                self.0.initialised.store(true, Ordering::Release);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.block) };
+        let pending = self.usage.get_mut().take_pending();
+        match self.owner.take() {
+            None => block.device.cache_block(block, pending),
+            Some(owner) => {
+                block.forget();
+                watcher::after(pending, || drop(owner));
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes of {:?} memory on {}", self.size(), self.kind(), self.device())
+    }
+}
+
+/// The host's right to touch a [`Memory`]. If it is leaked, devices stay shut out.
+#[derive(Debug)]
+pub struct HostAccess<'a> {
+    memory: &'a Memory,
+    access: Access,
+}
+
+impl Drop for HostAccess<'_> {
+    fn drop(&mut self) {
+        self.memory.0.usage.lock().close_to_host(self.access);
+    }
+}
+
+pub(crate) fn check_bounds(offset: usize, len: usize, size: usize) -> Result<()> {
+    match offset.checked_add(len) {
+        Some(end) if end <= size => Ok(()),
+        _ => Err(Error::OutOfBounds { offset, len, size }),
+    }
+}

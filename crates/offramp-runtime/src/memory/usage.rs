@@ -1,0 +1,159 @@
+//! Who is using an allocation, and so what a new use must wait for.
+
+use std::sync::Arc;
+
+use offramp_core::{Error, Result};
+use parking_lot::MutexGuard;
+use smallvec::SmallVec;
+
+use super::Memory;
+use crate::Event;
+use crate::timeline::{Point, Points, Timeline};
+
+/// A command with more allocations than this allocates to lock them.
+pub(crate) const INLINE_USES: usize = 16;
+
+/// What a command does to an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// Only reads it.
+    Read,
+    /// May read and write any of it.
+    Write,
+    /// Writes every byte and reads none, so new memory need not be zeroed first.
+    Overwrite,
+}
+
+/// One allocation that a command touches.
+#[derive(Clone, Copy, Debug)]
+pub struct Use<'a> {
+    /// The allocation.
+    pub memory: &'a Memory,
+    /// What the command does to it.
+    pub access: Access,
+}
+
+#[derive(Default)]
+pub(super) struct Usage {
+    write: Option<Point>,
+    /// The last read on each queue since `write`.
+    reads: Points,
+    host_readers: usize,
+    host_writer: bool,
+}
+
+impl Usage {
+    /// The usage of a block whose last owner's work is `pending`. The first use is always a write,
+    /// so filing that work as reads orders it.
+    pub(super) fn inherit(pending: Points) -> Self {
+        Self { reads: pending, ..Self::default() }
+    }
+
+    /// The work that may still touch the memory.
+    pub(super) fn take_pending(&mut self) -> Points {
+        let mut pending = std::mem::take(&mut self.reads);
+        pending.extend(self.write.take());
+        pending.retain(|point| !point.is_known_past());
+        pending
+    }
+
+    /// The work that must finish before `access`.
+    pub(super) fn conflicts(&self, access: Access) -> Points {
+        self.conflicting(access).cloned().collect()
+    }
+
+    fn conflicting(&self, access: Access) -> impl Iterator<Item = &Point> {
+        let reads = if access == Access::Read { &[][..] } else { &self.reads[..] };
+        self.write.iter().chain(reads).filter(|point| !point.is_known_past())
+    }
+
+    /// Shuts conflicting device work out, and returns what the host must wait for.
+    pub(super) fn open_to_host(&mut self, access: Access) -> Result<Points> {
+        self.check_host(access)?;
+        match access {
+            Access::Read => self.host_readers += 1,
+            Access::Write | Access::Overwrite => self.host_writer = true,
+        }
+        Ok(self.conflicts(access))
+    }
+
+    pub(super) fn close_to_host(&mut self, access: Access) {
+        match access {
+            Access::Read => self.host_readers -= 1,
+            Access::Write | Access::Overwrite => self.host_writer = false,
+        }
+    }
+
+    fn check_host(&self, access: Access) -> Result<()> {
+        if self.host_writer || (self.host_readers > 0 && access != Access::Read) {
+            return Err(Error::Busy(
+                "the buffer is excluded from this use by a host view\nhelp: drop the view first"
+                    .into(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        access: Access,
+        timeline: &Arc<Timeline>,
+        position: u64,
+        after: &mut Vec<Event>,
+    ) {
+        if access == Access::Read
+            && let Some(read) = self.reads.iter_mut().find(|read| read.is_on(timeline))
+        {
+            // The earlier read on this queue has already been ordered after the write.
+            read.position = position;
+            return;
+        }
+        let elsewhere = self.conflicting(access).filter(|point| !point.is_on(timeline));
+        after.extend(elsewhere.cloned().map(Event::at));
+        if access == Access::Read {
+            self.reads.retain(|read| !read.is_known_past());
+            self.reads.push(timeline.point(position));
+            return;
+        }
+        self.reads.clear();
+        match &mut self.write {
+            Some(write) if write.is_on(timeline) => write.position = position,
+            write => *write = Some(timeline.point(position)),
+        }
+    }
+}
+
+/// Notes that `position` makes `uses`, and adds to `after` the work on other queues that conflicts.
+///
+/// All the allocations are locked together, in address order. So two commands on two queues come
+/// in the same order for every allocation that they share, and cannot wait for each other.
+pub(crate) fn claim(
+    uses: &[Use<'_>],
+    timeline: &Arc<Timeline>,
+    position: u64,
+    after: &mut Vec<Event>,
+) -> Result<()> {
+    if let [] | [_] = uses {
+        return uses.iter().try_for_each(|only| {
+            let mut usage = only.memory.0.usage.lock();
+            usage.check_host(only.access)?;
+            usage.add(only.access, timeline, position, after);
+            Ok(())
+        });
+    }
+    let mut sorted: SmallVec<[Use<'_>; INLINE_USES]> = SmallVec::from_slice(uses);
+    // The strongest access to each allocation comes first, and is the one that stays.
+    sorted.sort_unstable_by_key(|one| (Arc::as_ptr(&one.memory.0), std::cmp::Reverse(one.access)));
+    sorted.dedup_by_key(|one| Arc::as_ptr(&one.memory.0));
+
+    let mut locked: SmallVec<[MutexGuard<'_, Usage>; INLINE_USES]> = SmallVec::new();
+    for one in &sorted {
+        let usage = one.memory.0.usage.lock();
+        usage.check_host(one.access)?;
+        locked.push(usage);
+    }
+    for (usage, one) in locked.iter_mut().zip(&sorted) {
+        usage.add(one.access, timeline, position, after);
+    }
+    Ok(())
+}

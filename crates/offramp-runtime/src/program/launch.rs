@@ -1,0 +1,80 @@
+//! Launching a kernel with a packed argument block.
+
+use offramp_core::{Command, Error, Grid, Result};
+
+use super::args::mismatch;
+use super::kernel::Body;
+use super::module::Entry;
+use super::{Kernel, Range, range};
+use crate::timeline::Op;
+use crate::{Blocking, Queue, Use};
+
+impl Kernel {
+    /// Whether it came as a device's own code.
+    pub fn is_native(&self) -> bool {
+        matches!(self.0.body, Body::Native(_))
+    }
+}
+
+impl Queue {
+    /// Launches `kernel` over `range`.
+    ///
+    /// `args` is laid out as [`Kernel::params`] says, and may have padding at its end. `local` holds
+    /// the bytes for each `local` pointer parameter. A native kernel gets their sum as its dynamic
+    /// shared memory, and a range that is rounded up to whole groups.
+    ///
+    /// # Safety
+    /// The kernel is sound for this range and these arguments (at every replay, on a recorder). All
+    /// memory that it reaches stays valid and free of races; for memory in `uses`, the runtime sees
+    /// to that as long as the kernel keeps to the stated access.
+    ///
+    /// # Errors
+    /// If the kernel is of another device, the block is too short, or a limit is passed.
+    #[inline]
+    pub unsafe fn launch_packed(
+        &self,
+        kernel: &Kernel,
+        range: &Range,
+        args: &[u8],
+        local: &[usize],
+        uses: &[Use<'_>],
+    ) -> Result<()> {
+        kernel.device().expect_user("kernel", self.device())?;
+        let Some(args) = args.get(..kernel.args_size()) else {
+            let (given, wanted) = (args.len(), kernel.args_size());
+            return Err(mismatch(
+                kernel,
+                format!("{given} bytes were given, but its parameters take {wanted}"),
+            ));
+        };
+        self.keep_for_replay(kernel);
+        match &kernel.0.body {
+            Body::Native(entry) => {
+                let grid = native_grid(kernel, entry, range, local)?;
+                if grid.groups.contains(&0) {
+                    return Ok(());
+                }
+                let launch = Command::Launch { kernel: entry.raw, grid, args };
+                // SAFETY: the grid and the block's size are checked, the module outlives the work
+                // that is on its device, and the caller vouches for the rest.
+                unsafe { self.push(Op::Command(launch), uses, Blocking::No) }
+            }
+        }
+    }
+}
+
+#[inline]
+fn native_grid(kernel: &Kernel, entry: &Entry, range: &Range, local: &[usize]) -> Result<Grid> {
+    if range.offset != [0; 3] {
+        let reason = format_args!("a native kernel takes no global offset");
+        return Err(Error::Unsupported(range::refusal(kernel, reason)));
+    }
+    let group_size = range.group_for(kernel, entry.limits.max_group_size);
+    range::check_fit(kernel, &entry.limits, range::check_group(kernel, group_size)?)?;
+    let dynamic = local.iter().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes as u64));
+    Ok(Grid {
+        groups: range::cover(kernel, range.items, group_size)?,
+        group_size,
+        dynamic_local: range::check_local(kernel, &entry.limits, dynamic)?,
+    })
+}

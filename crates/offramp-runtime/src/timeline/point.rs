@@ -1,0 +1,59 @@
+//! A position on a timeline.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use offramp_core::Result;
+use smallvec::SmallVec;
+
+use super::Timeline;
+use crate::Device;
+
+pub(crate) type Points = SmallVec<[Point; 2]>;
+
+/// Stands for the commands of one queue up to and including `position`.
+#[derive(Clone)]
+pub(crate) struct Point {
+    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) position: u64,
+}
+
+impl Point {
+    pub(crate) fn device(&self) -> Device {
+        self.timeline.device
+    }
+
+    pub(crate) fn is_on(&self, timeline: &Timeline) -> bool {
+        std::ptr::eq(&*self.timeline, timeline)
+    }
+
+    /// Whether `later` cannot pass before this point has.
+    pub(crate) fn precedes(&self, later: &Self) -> bool {
+        self.is_on(&later.timeline) && self.position <= later.position
+    }
+
+    /// Whether the point is known to have passed, without asking the driver.
+    pub(crate) fn is_known_past(&self) -> bool {
+        self.timeline.has_completed(self.position)
+    }
+
+    /// Whether the point has passed. On a lost device every point has, since nothing runs.
+    pub(crate) fn has_passed(&self) -> bool {
+        self.is_known_past()
+            || has_ended(self.timeline.wait(self.position, None, Some(Instant::now())))
+    }
+
+    /// Waits for the point, unless that means waiting for the host, which may be waiting for the
+    /// caller. Says whether it has passed.
+    pub(crate) fn wait_for_device(&self) -> bool {
+        self.timeline.is_issued(self.position) && has_ended(self.wait().map(|()| true))
+    }
+
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.timeline.wait(self.position, None, None).map(drop)
+    }
+}
+
+fn has_ended(waited: Result<bool>) -> bool {
+    waited.unwrap_or_else(|error| error.kind() == offramp_core::ErrorKind::DeviceLost)
+}

@@ -1,0 +1,102 @@
+//! Finding out that a position has passed, with as few driver events as possible.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+use offramp_core::{Error, EventKind, Result};
+use parking_lot::MutexGuard;
+
+use super::{State, Timeline};
+use crate::event::Marker;
+
+impl Timeline {
+    /// Waits for all commands so far, and reports a failure among them.
+    pub(crate) fn sync(&self, deadline: Option<Instant>) -> Result<()> {
+        let position = self.submitted.load(Ordering::Acquire);
+        if !self.wait(position, None, deadline)? {
+            return Err(Error::Timeout);
+        }
+        self.take_failure(position)
+    }
+
+    /// Waits for `position`; `false` if `deadline` came first. `exact` is the marker that is
+    /// recorded at that position, if there is one.
+    pub(crate) fn wait(
+        &self,
+        position: u64,
+        exact: Option<&Marker>,
+        deadline: Option<Instant>,
+    ) -> Result<bool> {
+        if self.has_completed(position) {
+            return Ok(true);
+        }
+        let Some(state) = self.wait_issued(position, deadline)? else { return Ok(false) };
+        let is_tail = state.issued == position;
+        drop(state);
+
+        let (covered, reached) = if let Some(marker) = exact.filter(|marker| marker.raw().is_some())
+        {
+            (position, marker.wait(deadline)?)
+        } else if self.has_completed(position) {
+            return Ok(true);
+        } else if is_tail {
+            // SAFETY: `self` keeps its queue alive.
+            (position, unsafe { self.device.backend().wait_queue(self.raw, deadline) }?)
+        } else {
+            let (covered, marker) = self.marker_covering(position)?;
+            (covered, marker.wait(deadline)?)
+        };
+        if reached {
+            self.note_completed(covered);
+        }
+        Ok(reached)
+    }
+
+    pub(super) fn is_issued(&self, position: u64) -> bool {
+        self.state.lock().issued >= position
+    }
+
+    /// Waits until the driver has `position`, and keeps the lock; `None` if `deadline` came first.
+    pub(super) fn wait_issued(
+        &self,
+        position: u64,
+        deadline: Option<Instant>,
+    ) -> Result<Option<MutexGuard<'_, State>>> {
+        let mut state = self.state.lock();
+        while state.issued < position {
+            match deadline {
+                Some(deadline) if deadline <= Instant::now() => return Ok(None),
+                Some(deadline) => drop(self.progress.wait_until(&mut state, deadline)),
+                None => {
+                    self.refuse_own_task()?;
+                    self.progress.wait(&mut state);
+                }
+            }
+        }
+        Ok(Some(state))
+    }
+
+    /// The earliest marker behind `position`, which has been issued, and the last position that it
+    /// covers. If there is none, one is recorded behind all that the driver has.
+    pub(crate) fn marker_covering(&self, position: u64) -> Result<(u64, Arc<Marker>)> {
+        let mut state = self.state.lock();
+        let first = state.markers.partition_point(|(covered, _)| *covered < position);
+        if let Some(found) = state.markers.get(first) {
+            return Ok(found.clone());
+        }
+        while let Some((covered, oldest)) = state.markers.front() {
+            if !self.has_completed(*covered) && !oldest.wait(Some(Instant::now()))? {
+                break;
+            }
+            self.note_completed(*covered);
+            state.markers.pop_front();
+        }
+        let marker = Arc::new(Marker::new(self.device, EventKind::Plain)?);
+        // SAFETY: the lock is held, and nobody else has the marker yet.
+        unsafe { marker.record(self.raw) }?;
+        let entry = (state.issued, marker);
+        state.markers.push_back(entry.clone());
+        Ok(entry)
+    }
+}

@@ -1,0 +1,83 @@
+//! The tools of a staged copy: a private driver queue, and pinned memory to pass bytes through.
+
+use std::sync::Arc;
+
+use offramp_core::{Command, MemoryKind, RawQueue, Result};
+use parking_lot::Mutex;
+
+use super::Location;
+use crate::Device;
+use crate::event::Marker;
+use crate::memory::Block;
+use crate::timeline::{Point, Points};
+
+/// A device's idle lanes.
+#[derive(Default)]
+pub(crate) struct SpareLanes(Mutex<Vec<RawQueue>>);
+
+/// A driver queue that one thread has to itself. Dropping it waits for its work.
+pub(super) struct Lane {
+    device: Device,
+    raw: RawQueue,
+}
+
+impl Lane {
+    pub(super) fn new(device: Device) -> Result<Self> {
+        let spare = device.spare_lanes().0.lock().pop();
+        Ok(Self { device, raw: spare.map_or_else(|| device.backend().create_queue(), Ok)? })
+    }
+
+    /// # Safety
+    /// As [`offramp_core::Backend::submit`].
+    pub(super) unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller vouches for the command, and the queue is this lane's alone.
+        unsafe { self.device.backend().submit(self.raw, command) }
+    }
+
+    pub(super) fn mark(&mut self, marker: &mut Marker) -> Result<()> {
+        // SAFETY: both are borrowed exclusively; markers are made for the lane's own device.
+        unsafe { marker.record(self.raw) }
+    }
+
+    pub(super) fn wait(&self) -> Result<()> {
+        // SAFETY: lanes are never destroyed.
+        unsafe { self.device.backend().wait_queue(self.raw, None) }.map(drop)
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        if self.wait().is_ok() {
+            self.device.spare_lanes().0.lock().push(self.raw);
+        }
+    }
+}
+
+/// Pinned memory from the cache that no work is using. Declare it before the [`Lane`] that will,
+/// so that the lane is dropped, and so drained, first.
+pub(super) struct Bounce {
+    block: Arc<Block>,
+    pending: Points,
+}
+
+impl Bounce {
+    pub(super) fn new(device: Device, size: usize) -> Result<Self> {
+        let (block, _) = device.take_block(MemoryKind::Pinned, size, None)?;
+        Ok(Self { block, pending: Points::new() })
+    }
+
+    pub(super) fn start(&self) -> Location {
+        self.block.start()
+    }
+
+    /// Keeps the memory from being reused until `point` has passed.
+    pub(super) fn use_until(&mut self, point: Point) {
+        self.pending.push(point);
+    }
+}
+
+impl Drop for Bounce {
+    fn drop(&mut self) {
+        self.block.device.cache_block(Arc::clone(&self.block), std::mem::take(&mut self.pending));
+    }
+}
