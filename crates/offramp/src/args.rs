@@ -1,0 +1,109 @@
+//! Kernel arguments.
+
+use offramp_runtime::{Access, Arg as Raw};
+
+use crate::{Buffer, Pod, Slice, SliceMut};
+
+mod sealed {
+    use offramp_runtime::Arg as Raw;
+
+    pub trait Arg {
+        fn raw(&self) -> Raw<'_>;
+    }
+
+    pub trait Args {
+        fn with_raw<R>(&self, launch: impl FnOnce(&[Raw<'_>]) -> R) -> R;
+    }
+}
+
+/// One argument of a kernel.
+///
+/// | argument | parameter |
+/// |---|---|
+/// | any [`Pod`] value | a scalar, vector or struct of the same size |
+/// | `&Buffer<T>`, [`Slice`] | a pointer that the kernel only reads through |
+/// | `&mut Buffer<T>`, [`SliceMut`] | a pointer that it may write through |
+/// | [`Local`] | a `local` pointer, or a native kernel's dynamic shared memory |
+#[diagnostic::on_unimplemented(
+    note = "pass a `Pod` value, `&buffer`, `&mut buffer`, a slice of one, or `Local`"
+)]
+pub trait Arg: sealed::Arg {}
+
+impl<T: sealed::Arg> Arg for T {}
+
+/// All the arguments of a kernel: a tuple of up to 16 [`Arg`]s, or a slice of any number.
+#[diagnostic::on_unimplemented(note = "pass a tuple, such as `(n, &x, &mut y)` or `(&mut y,)`")]
+pub trait Args: sealed::Args {}
+
+impl<T: sealed::Args> Args for T {}
+
+/// Local (shared) memory that each work-group gets for the length of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Local(usize);
+
+impl Local {
+    /// Room for `len` elements of `T`.
+    pub fn of<T>(len: usize) -> Self {
+        Self(len.saturating_mul(size_of::<T>()))
+    }
+}
+
+impl sealed::Arg for Local {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Local(self.0)
+    }
+}
+
+impl<T: Pod> sealed::Arg for T {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Value(bytemuck::bytes_of(self))
+    }
+}
+
+impl<T: Pod> sealed::Arg for &Buffer<T> {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Memory { memory: &self.memory, offset: 0, access: Access::Read }
+    }
+}
+
+impl<T: Pod> sealed::Arg for &mut Buffer<T> {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Memory { memory: &self.memory, offset: 0, access: Access::Write }
+    }
+}
+
+impl<T: Pod> sealed::Arg for Slice<'_, T> {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Memory { memory: self.memory, offset: self.byte_offset(), access: Access::Read }
+    }
+}
+
+impl<T: Pod> sealed::Arg for SliceMut<'_, T> {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Memory { memory: self.0.memory, offset: self.0.byte_offset(), access: Access::Write }
+    }
+}
+
+impl sealed::Args for &[&dyn Arg] {
+    fn with_raw<R>(&self, launch: impl FnOnce(&[Raw<'_>]) -> R) -> R {
+        let raw: smallvec::SmallVec<[Raw<'_>; 32]> = self.iter().map(|arg| arg.raw()).collect();
+        launch(&raw)
+    }
+}
+
+/// Implements `Args` for the tuple of these types and for every shorter one.
+macro_rules! tuples {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<$($first: Arg, $($rest: Arg),*)?> sealed::Args for ($($first, $($rest,)*)?) {
+            #[inline]
+            #[allow(non_snake_case, reason = "each element is named after its type")]
+            fn with_raw<R>(&self, launch: impl FnOnce(&[Raw<'_>]) -> R) -> R {
+                let ($($first, $($rest,)*)?) = self;
+                launch(&[$($first.raw(), $($rest.raw()),*)?])
+            }
+        }
+        $(tuples!($($rest)*);)?
+    };
+}
+
+tuples!(A B C D E F G H I J K L M N O P);
