@@ -1,0 +1,369 @@
+//! The [`Backend`] over any [`Driver`].
+
+use std::ffi::CString;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use offramp_core::{
+    Address, Backend, Capabilities, Command, DeviceInfo, Error, EventKind, KernelLimits,
+    MemoryKind, RawEvent, RawGraph, RawKernel, RawModule, RawQueue, Rect, Result, wait,
+};
+
+use crate::{Calls, Driver, Entry, FillValue, KernelAttribute, Status, call, launch};
+
+/// The stream flag that frees it from ordering against the default stream.
+const STREAM_NON_BLOCKING: u32 = 1;
+const EVENT_DEFAULT: u32 = 0;
+const EVENT_DISABLE_TIMING: u32 = 2;
+/// Drivers keep a rectangle's pitches and height in 32 signed bits.
+const MAX_RECT_EXTENT: usize = i32::MAX as usize;
+
+/// One GPU.
+pub struct Device<D> {
+    driver: D,
+    info: DeviceInfo,
+    capabilities: Capabilities,
+    /// The first fault, which every later call reports.
+    lost: OnceLock<Error>,
+}
+
+/// What a [`RawModule`] points to. Drivers may read the image for as long as it is loaded.
+struct Module<D: Driver> {
+    handle: *mut D::Module,
+    image: Image,
+}
+
+/// A copy of native code, aligned for its headers and followed by a zero byte.
+struct Image {
+    words: Vec<u128>,
+    len: usize,
+}
+
+impl Image {
+    fn new(code: &[u8]) -> Self {
+        let mut words = vec![0_u128; code.len() / size_of::<u128>() + 1];
+        // SAFETY: `words` is a fresh allocation that is longer than `code`.
+        unsafe { code.as_ptr().copy_to_nonoverlapping(words.as_mut_ptr().cast(), code.len()) };
+        Self { words, len: code.len() }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: `words` holds more than `len` initialised bytes.
+        unsafe { std::slice::from_raw_parts(self.words.as_ptr().cast(), self.len) }
+    }
+}
+
+fn handle<T>(raw: usize) -> *mut T {
+    std::ptr::with_exposed_provenance_mut(raw)
+}
+
+fn symbol_name(name: &str) -> Result<CString> {
+    CString::new(name).map_err(|_| Error::NotFound(format!("no symbol can be named {name:?}")))
+}
+
+/// Reads the answer of a stream or event query.
+fn is_done<F>(query: &Entry<F>, status: Status) -> Result<bool> {
+    if status == Status::NOT_READY { Ok(false) } else { query.check(status).map(|()| true) }
+}
+
+impl<D: Driver> Device<D> {
+    /// A backend for the device that `driver` controls.
+    pub fn boxed(driver: D, info: DeviceInfo, has_managed_memory: bool) -> Box<dyn Backend> {
+        let mut capabilities = Capabilities::GRAPHS;
+        capabilities.set(Capabilities::MANAGED_MEMORY, has_managed_memory);
+        Box::new(Self { driver, info, capabilities, lost: OnceLock::new() })
+    }
+
+    /// Runs `work` with the device current, and leaves the thread as it was found.
+    #[inline]
+    fn with_device<T>(&self, work: impl FnOnce(&Calls<D>) -> Result<T>) -> Result<T> {
+        if let Some(fault) = self.lost.get() {
+            return Err(fault.clone());
+        }
+        let previous = self.driver.enter().map_err(|error| self.remember(error))?;
+        let result = work(self.driver.calls());
+        if let Some(previous) = previous {
+            // SAFETY: this thread entered the device above.
+            unsafe { self.driver.leave(previous) };
+        }
+        result.map_err(|error| self.remember(error))
+    }
+
+    /// Releases something. A failure has no remedy: the driver has gone, or the device is lost and
+    /// the next call that can fail says so.
+    fn release(&self, work: impl FnOnce(&Calls<D>) -> Result<()>) {
+        let _ = self.with_device(work);
+    }
+
+    #[cold]
+    fn remember(&self, error: Error) -> Error {
+        match error {
+            Error::DeviceLost(cause) => {
+                let named = || Error::DeviceLost(format!("{}: {cause}", self.info.name));
+                self.lost.get_or_init(named).clone()
+            }
+            other => other,
+        }
+    }
+
+    /// # Safety
+    /// The device is current, and the contract of [`Backend::submit`] holds.
+    #[inline]
+    unsafe fn enqueue(&self, stream: *mut D::Stream, command: &Command<'_>) -> Result<()> {
+        // SAFETY: each arm passes a command on under the rules of its variant.
+        unsafe {
+            match *command {
+                Command::Launch { kernel, ref grid, args } => {
+                    launch(self.driver.calls(), stream, handle(kernel.0), grid, args)
+                }
+                Command::Copy { dst, src, len } => self.driver.copy(stream, dst, src, len),
+                Command::CopyRect { dst, src, width, rows } => {
+                    self.copy_rect(stream, dst, src, width, rows)
+                }
+                Command::Fill { dst, pattern, len } => {
+                    self.driver.fill(stream, dst, fill_value(pattern)?, len / pattern.len())
+                }
+            }
+        }
+    }
+
+    /// Cuts a rectangular copy into pieces that the driver can describe.
+    ///
+    /// # Safety
+    /// As [`Device::enqueue`].
+    unsafe fn copy_rect(
+        &self,
+        stream: *mut D::Stream,
+        dst: Rect,
+        src: Rect,
+        width: usize,
+        rows: usize,
+    ) -> Result<()> {
+        let step = if dst.pitch.max(src.pitch) > MAX_RECT_EXTENT { 1 } else { MAX_RECT_EXTENT };
+        for first in (0..rows).step_by(step) {
+            let skip =
+                |rect: Rect| Rect { address: rect.address + (first * rect.pitch) as u64, ..rect };
+            // SAFETY: these rows lie within the caller's rectangles.
+            unsafe {
+                match step.min(rows - first) {
+                    1 => self.driver.copy(stream, skip(dst).address, skip(src).address, width),
+                    rows => self.driver.copy_rect(stream, skip(dst), skip(src), width, rows),
+                }
+            }?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// The device is current, `stream` is idle, and the contract of [`Backend::create_graph`] holds.
+    unsafe fn capture(
+        &self,
+        stream: *mut D::Stream,
+        commands: &[Command<'_>],
+    ) -> Result<*mut D::Executable> {
+        let calls = self.driver.calls();
+        let mut graph = null_mut();
+        // SAFETY: the commands are only captured. The capture is ended whatever happens to them,
+        // and an instantiated graph does not depend on the graph that it was made from.
+        unsafe {
+            call!(calls.begin_capture(stream, D::RELAXED_CAPTURE))?;
+            let captured = commands.iter().try_for_each(|command| self.enqueue(stream, command));
+            let ended = call!(calls.end_capture(stream, &raw mut graph));
+            let executable = captured.and(ended).and_then(|()| self.driver.instantiate(graph));
+            if !graph.is_null() {
+                self.release(|calls| call!(calls.destroy_graph(graph)));
+            }
+            executable
+        }
+    }
+}
+
+fn fill_value(pattern: &[u8]) -> Result<FillValue> {
+    match *pattern {
+        [a] => Ok(FillValue::U8(a)),
+        [a, b] => Ok(FillValue::U16(u16::from_le_bytes([a, b]))),
+        [a, b, c, d] => Ok(FillValue::U32(u32::from_le_bytes([a, b, c, d]))),
+        _ => Err(Error::Unsupported(format!(
+            "the driver fills with patterns of 1, 2 or 4 bytes, not {}",
+            pattern.len()
+        ))),
+    }
+}
+
+impl<D: Driver> Backend for Device<D> {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    fn allocate(&self, kind: MemoryKind, size: usize) -> Result<Address> {
+        // SAFETY: the device is current, and allocating asks nothing else.
+        self.with_device(|_| unsafe { self.driver.allocate(kind, size) })
+    }
+
+    unsafe fn free(&self, kind: MemoryKind, address: Address, _size: usize) {
+        // SAFETY: the caller says that the allocation is live and unused.
+        self.release(|_| unsafe { self.driver.free(kind, address) });
+    }
+
+    unsafe fn load_module(&self, code: &[u8]) -> Result<RawModule> {
+        let image = Image::new(code);
+        // SAFETY: the caller vouches for the code, and the module owns the image from here on.
+        let handle = self.with_device(|_| unsafe { self.driver.load(image.bytes()) })?;
+        Ok(RawModule(Box::into_raw(Box::new(Module::<D> { handle, image })).expose_provenance()))
+    }
+
+    unsafe fn unload_module(&self, module: RawModule) {
+        // SAFETY: `load_module` made the box, and the caller gives it up with nothing using it.
+        unsafe {
+            let module = Box::from_raw(handle::<Module<D>>(module.0));
+            let unload = |_: &_| self.driver.unload(module.handle, module.image.bytes());
+            if self.with_device(unload).is_err() {
+                // The driver may still hold the module, and with it a pointer to the image.
+                std::mem::forget(module);
+            }
+        }
+    }
+
+    unsafe fn kernel(&self, module: RawModule, name: &str) -> Result<(RawKernel, KernelLimits)> {
+        let name = symbol_name(name)?;
+        // SAFETY: the module is loaded, and so is the kernel that is found in it.
+        self.with_device(|calls| unsafe {
+            let module = (*handle::<Module<D>>(module.0)).handle;
+            let mut kernel = null_mut();
+            call!(calls.get_function(&raw mut kernel, module, name.as_ptr()))?;
+            let read = |which| self.driver.attribute(kernel, which).map(i32::cast_unsigned);
+            let limits = KernelLimits {
+                max_group_size: read(KernelAttribute::MaxGroupSize)?,
+                static_local: read(KernelAttribute::StaticLocal)?,
+                private_bytes: read(KernelAttribute::PrivateBytes)?.into(),
+                registers: read(KernelAttribute::Registers)?,
+            };
+            let free_local = self.info.local_memory.saturating_sub(limits.static_local.into());
+            self.driver.allow_dynamic_local(kernel, free_local.try_into().unwrap_or(i32::MAX))?;
+            Ok((RawKernel(kernel.expose_provenance()), limits))
+        })
+    }
+
+    unsafe fn variable(&self, module: RawModule, name: &str) -> Result<Address> {
+        let name = symbol_name(name)?;
+        // SAFETY: the module is loaded.
+        self.with_device(|_| unsafe {
+            self.driver.variable((*handle::<Module<D>>(module.0)).handle, &name)
+        })
+    }
+
+    unsafe fn active_groups(
+        &self,
+        kernel: RawKernel,
+        group_size: u32,
+        dynamic_local: u32,
+    ) -> Result<u32> {
+        let (size, local) = (group_size.cast_signed(), dynamic_local as usize);
+        let mut groups = 0;
+        // SAFETY: the kernel is loaded.
+        self.with_device(|calls| unsafe {
+            call!(calls.active_groups(&raw mut groups, handle(kernel.0), size, local))
+        })?;
+        Ok(groups.cast_unsigned())
+    }
+
+    fn create_queue(&self) -> Result<RawQueue> {
+        let mut stream = null_mut();
+        // SAFETY: the driver only writes the new handle.
+        self.with_device(|calls| unsafe {
+            call!(calls.create_stream(&raw mut stream, STREAM_NON_BLOCKING))
+        })?;
+        Ok(RawQueue(stream.expose_provenance()))
+    }
+
+    unsafe fn destroy_queue(&self, queue: RawQueue) {
+        // SAFETY: the caller gives up an idle stream.
+        self.release(|calls| unsafe { call!(calls.destroy_stream(handle(queue.0))) });
+    }
+
+    unsafe fn submit(&self, queue: RawQueue, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the device is current, and the rest is the caller's promise.
+        self.with_device(|_| unsafe { self.enqueue(handle(queue.0), command) })
+    }
+
+    unsafe fn wait_queue(&self, queue: RawQueue, deadline: Option<Instant>) -> Result<bool> {
+        self.with_device(|Calls { query_stream: query, .. }| {
+            // SAFETY: the stream stays live during the call.
+            wait::poll(deadline, || is_done(query, unsafe { (query.function)(handle(queue.0)) }))
+        })
+    }
+
+    fn create_event(&self, kind: EventKind) -> Result<RawEvent> {
+        let flags = match kind {
+            EventKind::Plain => EVENT_DISABLE_TIMING,
+            EventKind::Timed => EVENT_DEFAULT,
+        };
+        let mut event = null_mut();
+        // SAFETY: the driver only writes the new handle.
+        self.with_device(|calls| unsafe { call!(calls.create_event(&raw mut event, flags)) })?;
+        Ok(RawEvent(event.expose_provenance()))
+    }
+
+    unsafe fn destroy_event(&self, event: RawEvent) {
+        // SAFETY: the caller gives the event up. Drivers keep a pending one until it completes.
+        self.release(|calls| unsafe { call!(calls.destroy_event(handle(event.0))) });
+    }
+
+    unsafe fn record_event(&self, queue: RawQueue, event: RawEvent) -> Result<()> {
+        // SAFETY: both handles are live and belong to this device.
+        self.with_device(|calls| unsafe {
+            call!(calls.record_event(handle(event.0), handle(queue.0)))
+        })
+    }
+
+    unsafe fn wait_event(&self, event: RawEvent, deadline: Option<Instant>) -> Result<bool> {
+        self.with_device(|Calls { query_event: query, .. }| {
+            // SAFETY: the event stays live during the call.
+            wait::poll(deadline, || is_done(query, unsafe { (query.function)(handle(event.0)) }))
+        })
+    }
+
+    unsafe fn enqueue_wait(&self, queue: RawQueue, event: RawEvent) -> Result<()> {
+        // SAFETY: both handles are live, and drivers take an event of any of their devices.
+        self.with_device(|calls| unsafe {
+            call!(calls.stream_wait_event(handle(queue.0), handle(event.0), 0))
+        })
+    }
+
+    unsafe fn elapsed(&self, start: RawEvent, end: RawEvent) -> Result<Duration> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live, timed and complete.
+        self.with_device(|calls| unsafe {
+            call!(calls.elapsed_time(&raw mut milliseconds, handle(start.0), handle(end.0)))
+        })?;
+        // The conversion refuses a negative time, which is to read as zero.
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    unsafe fn create_graph(&self, commands: &[Command<'_>]) -> Result<RawGraph> {
+        let queue = self.create_queue()?;
+        // SAFETY: the stream is new and private, and a capture puts no work on it.
+        unsafe {
+            let executable = self.with_device(|_| self.capture(handle(queue.0), commands));
+            self.destroy_queue(queue);
+            Ok(RawGraph(executable?.expose_provenance()))
+        }
+    }
+
+    unsafe fn submit_graph(&self, queue: RawQueue, graph: RawGraph) -> Result<()> {
+        // SAFETY: the caller vouches for every command of the graph.
+        self.with_device(|calls| unsafe {
+            call!(calls.launch_graph(handle(graph.0), handle(queue.0)))
+        })
+    }
+
+    unsafe fn destroy_graph(&self, graph: RawGraph) {
+        // SAFETY: the caller gives up a graph that has finished.
+        self.release(|calls| unsafe { call!(calls.destroy_executable(handle(graph.0))) });
+    }
+}
