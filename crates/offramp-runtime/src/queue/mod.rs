@@ -139,9 +139,9 @@ impl Queue {
             }
         }
         match &*self.sink {
-            // SAFETY: the caller's promise is the timeline's contract.
             Sink::Live(timeline) => {
-                unsafe { timeline.submit(op, uses, Vec::new(), blocking) }.map(drop)?
+                // SAFETY: the caller's promise is the timeline's contract.
+                unsafe { timeline.submit(op, uses, Vec::new(), blocking) }?;
             }
             Sink::Tape(_) if blocking == Blocking::Yes => {
                 return Err(unrecordable("a blocking copy"));

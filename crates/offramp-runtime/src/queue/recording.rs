@@ -46,7 +46,6 @@ pub struct Recording {
     device: Device,
     parts: Vec<Part>,
     memory: Vec<(Memory, Access)>,
-    _kernels: Vec<Kernel>,
 }
 
 impl Device {
@@ -69,9 +68,8 @@ impl Queue {
         let tape = tape.lock().take().ok_or_else(finished)?;
         Ok(Recording {
             device: self.device,
-            parts: join(self.device, tape.ops)?,
+            parts: join(self.device, tape.ops, &tape.kernels.into())?,
             memory: tape.memory.into_values().collect(),
-            _kernels: tape.kernels,
         })
     }
 
@@ -110,7 +108,7 @@ impl Queue {
 }
 
 /// Joins each run of commands into one sequence.
-fn join(device: Device, ops: Vec<Op<OwnedCommand>>) -> Result<Vec<Part>> {
+fn join(device: Device, ops: Vec<Op<OwnedCommand>>, kernels: &Arc<[Kernel]>) -> Result<Vec<Part>> {
     let mut parts = Vec::new();
     let mut run = Vec::new();
     for op in ops.into_iter().chain([Op::Nothing]) {
@@ -120,7 +118,8 @@ fn join(device: Device, ops: Vec<Op<OwnedCommand>>) -> Result<Vec<Part>> {
         }
         if !run.is_empty() {
             // SAFETY: the run is not empty, and each command was vouched for when it was recorded.
-            let sequence = unsafe { Sequence::new(device, std::mem::take(&mut run)) }?;
+            let sequence =
+                unsafe { Sequence::new(device, std::mem::take(&mut run), Arc::clone(kernels)) }?;
             parts.push(Part::Commands(Arc::new(sequence)));
         }
         if let Op::Task(task) = op {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Turn;
 use crate::event::Marker;
-use crate::{Device, watcher};
+use crate::{Device, Kernel, watcher};
 
 type TaskBody = dyn Fn(&mut Turn<'_>) -> Result<()> + Send + Sync;
 
@@ -85,6 +85,8 @@ fn with_bytes<'a>(command: Command<'_>, bytes: &'a [u8]) -> Command<'a> {
 pub(crate) struct Sequence {
     device: Device,
     form: Form,
+    /// Stay loaded until the graph is gone.
+    kernels: Arc<[Kernel]>,
 }
 
 enum Form {
@@ -95,14 +97,18 @@ enum Form {
 impl Sequence {
     /// # Safety
     /// `commands` is not empty, and each keeps the rules of its variant on `device`.
-    pub(crate) unsafe fn new(device: Device, commands: Vec<OwnedCommand>) -> Result<Self> {
+    pub(crate) unsafe fn new(
+        device: Device,
+        commands: Vec<OwnedCommand>,
+        kernels: Arc<[Kernel]>,
+    ) -> Result<Self> {
         if !device.capabilities().contains(Capabilities::GRAPHS) {
-            return Ok(Self { device, form: Form::List(commands) });
+            return Ok(Self { device, form: Form::List(commands), kernels });
         }
         let borrowed: Vec<Command<'_>> = commands.iter().map(OwnedCommand::get).collect();
         // SAFETY: the caller's promise is the backend's contract.
         let graph = unsafe { device.backend().create_graph(&borrowed) }?;
-        Ok(Self { device, form: Form::Graph(Mutex::new(graph)) })
+        Ok(Self { device, form: Form::Graph(Mutex::new(graph)), kernels })
     }
 
     /// # Safety
@@ -124,8 +130,12 @@ impl Drop for Sequence {
     fn drop(&mut self) {
         if let Form::Graph(graph) = &mut self.form {
             let (device, graph) = (self.device, *graph.get_mut());
-            // SAFETY: `retire` waits for every submission, and there can be no more.
-            watcher::retire(device, move || unsafe { device.backend().destroy_graph(graph) });
+            let kernels = std::mem::take(&mut self.kernels);
+            watcher::retire(device, move || {
+                // SAFETY: `retire` waits for every submission, and there can be no more.
+                unsafe { device.backend().destroy_graph(graph) };
+                drop(kernels);
+            });
         }
     }
 }
