@@ -1,0 +1,60 @@
+//! One column of the table. It runs in a process of its own, so a crash or a hang costs one test.
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use offramp::Device;
+use offramp_tests::kernels::Kernels;
+
+use crate::worker::Verdict;
+
+pub(crate) struct Column {
+    pub(crate) device: Device,
+    pub(crate) title: String,
+    /// A variable that makes the device behave as the title says.
+    setting: Option<(&'static str, &'static str)>,
+}
+
+impl Column {
+    pub(crate) fn all_for(device: Device) -> Vec<Self> {
+        vec![Self { device, title: device.id(), setting: None }]
+    }
+
+    /// The verdicts of the `count` tests that `filters` choose.
+    pub(crate) fn run(
+        &self,
+        kernels: &Kernels,
+        filters: &[String],
+        count: usize,
+    ) -> Result<Vec<Verdict>> {
+        let mut verdicts = Vec::new();
+        while verdicts.len() < count {
+            let output = Command::new(std::env::current_exe()?)
+                .args([
+                    "--worker",
+                    &verdicts.len().to_string(),
+                    "--device",
+                    &self.device.id(),
+                    "--kernels",
+                ])
+                .arg(kernels.directory())
+                .args(filters)
+                .envs(self.setting)
+                .stderr(Stdio::inherit())
+                .output()?;
+            verdicts
+                .extend(String::from_utf8_lossy(&output.stdout).lines().filter_map(Verdict::parse));
+            if verdicts.len() < count {
+                verdicts.push(Verdict::Failed(format!("the process ended with {}", output.status)));
+            } else {
+                ensure!(
+                    output.status.success(),
+                    "after its tests, {} ended with {}",
+                    self.title,
+                    output.status
+                );
+            }
+        }
+        Ok(verdicts)
+    }
+}

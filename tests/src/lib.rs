@@ -1,0 +1,34 @@
+//! The conformance suite that every device must pass. It is the test of the `Backend` contract and
+//! of the runtime above it, through the public API.
+
+mod allocations;
+mod context;
+pub mod kernels;
+mod native;
+
+pub use allocations::CountingAllocator;
+pub use context::{Context, Outcome, Stop};
+
+/// One test.
+pub struct Case {
+    /// Its module and function, such as `memory::fills`.
+    pub name: &'static str,
+    /// Fails by panicking or by returning an error.
+    pub run: fn(&Context) -> Outcome,
+}
+
+/// Lists the functions of a module as its `CASES`.
+#[macro_export]
+macro_rules! cases {
+    ($module:ident: $($test:ident),* $(,)?) => {
+        pub(crate) const CASES: &[$crate::Case] = &[$($crate::Case {
+            name: concat!(stringify!($module), "::", stringify!($test)),
+            run: $test,
+        }),*];
+    };
+}
+
+/// Every test, in the order of the table.
+pub fn cases() -> impl Iterator<Item = &'static Case> {
+    native::GROUPS.iter().copied().flatten()
+}
