@@ -7,6 +7,8 @@
 mod input;
 mod output;
 mod relocate;
+#[cfg(test)]
+mod tests;
 
 use crate::{Error, Result};
 

@@ -20,6 +20,8 @@ use crate::{Error, Result};
 const STACK_BYTES: usize = 256 << 20;
 /// A child that runs for this long is taken to be stuck.
 const CHILD_SECONDS: c_uint = 600;
+/// A damaged count can make LLVM ask for any amount of memory. A child gets this much.
+const CHILD_BYTES: u64 = 4 << 30;
 
 /// Shared while LLVM runs, and exclusive during `fork`, so that a child inherits none of LLVM's
 /// own locks in the locked state.
@@ -103,6 +105,7 @@ pub(crate) fn in_child_process(
 
 fn run_child(pipe: PipeWriter, job: impl FnOnce() -> Result<Vec<u8>>) -> ! {
     detach_from_parent(pipe.as_raw_fd());
+    limit_memory();
     // The process ends before the pipe could be dropped.
     let pipe: &PipeWriter = Box::leak(Box::new(pipe));
     let finish = move |result: Result<Vec<u8>>| -> ! {
@@ -144,6 +147,18 @@ fn detach_from_parent(keep: c_int) {
         let first = libc::STDERR_FILENO + 1;
         libc::syscall(libc::SYS_close_range, first, (keep - 1).max(0), 0);
         libc::syscall(libc::SYS_close_range, first.max(keep + 1), c_uint::MAX, 0);
+    }
+}
+
+/// Lets the child map [`CHILD_BYTES`] more than it inherited.
+fn limit_memory() {
+    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    let Some(Ok(pages)) = sizes.split(' ').next().map(str::parse::<u64>) else { return };
+    // SAFETY: neither call has requirements, and `limit` is live.
+    unsafe {
+        let bytes = pages * libc::sysconf(libc::_SC_PAGESIZE) as u64 + CHILD_BYTES;
+        let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+        libc::setrlimit(libc::RLIMIT_AS, &limit);
     }
 }
 

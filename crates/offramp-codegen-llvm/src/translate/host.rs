@@ -22,7 +22,7 @@ impl Writer<'_> {
             ("i32", u64::from(ABI_VERSION)),
             ("i32", u64::from(kernel.arg_bytes != 0)),
             ("i64", kernel.static_local_bytes.into()),
-            ("i64", 0),
+            ("i64", kernel.arena_bytes_per_group),
             ("i64", kernel.arena_bytes_per_item),
             ("i32", kernel.arg_bytes.into()),
             ("i32", kernel.arg_align.into()),

@@ -1,0 +1,132 @@
+//! Memory, lanes and control flow on the host.
+
+use offramp_ir::{Arch, CodeGenerator, ConstantData, LoweredKernel};
+
+use crate::support::{LIBRARIES, host_configurations, parse, run};
+
+/// A kernel with `v3` as its input and `v4` as its output.
+fn kernel(body: &str) -> LoweredKernel {
+    parse(&format!(
+        "global @table constant 8 align 4
+        func @test(v0: constant*, v1: constant*) {{
+        b0:
+            v2: constant* = ptradd v0, i64 8
+            v3: global* = load(8) v0
+            v4: global* = load(8) v2
+            {body}
+            return
+        }}"
+    ))
+}
+
+/// Runs `kernel` on the numbers from 0 to 127, with an output full of 999.
+fn expect(kernel: &LoweredKernel, expected: &[u32]) {
+    let input: Vec<u32> = (0..128).collect();
+    for (llvm, processor) in host_configurations() {
+        let mut output = vec![999; expected.len()];
+        // SAFETY: each test's kernel reads within the input, and writes within what it expects.
+        unsafe { run(llvm, processor, kernel, &input, &mut output) };
+        assert_eq!(output, expected, "{} {processor}", llvm.path().display());
+    }
+}
+
+#[test]
+fn masked_accesses_leave_the_other_lanes() {
+    let body = "v5: i32x64 = load(4) v3
+        v6: i1x64 = icmp(ult) v5, i32x64 37
+        v7: i1x64 = icmp(ugt) v5, i32x64 4
+        v8: i32x64 = masked_load(4) v3, v6
+        masked_store(4) v4, v8, v7";
+    let lane = |i| match i {
+        0..=4 => 999,
+        5..37 => i,
+        _ => 0,
+    };
+    expect(&kernel(body), &(0..64).map(lane).collect::<Vec<_>>());
+}
+
+#[test]
+fn gathers_take_negative_indices_and_scatters_write_in_order() {
+    let body = "v5: i32x32 = load(4) v3
+        v6: i32x32 = sub i32x32 0, v5
+        v7: global* = ptradd v3, i64 400
+        v8: i1x32 = icmp(ne) v5, i32x32 3
+        v9: i32x32 = gather(4 12) v7, v6, v8
+        v10: i32x32 = lshr v5, i32x32 1
+        v11: i1x32 = icmp(ult) v5, i32x32 7
+        scatter(4 4) v4, v10, v9, v11";
+    expect(&kernel(body), &[97, 0, 85, 82, 999]);
+}
+
+#[test]
+fn lanes_move_and_combine() {
+    let body = "v5: i32x4 = load(4) v3
+        v6: i32 = extract(3) v5
+        v7: i32x4 = splat v6
+        v8: i1x4 = icmp(eq) v5, v7
+        v9: i1 = any v8
+        v10: i1 = all v8
+        v11: i32 = zext v9
+        v12: i32 = zext v10
+        v13: i32x4 = build v11, v12, v6, i32 50
+        v14: i32x4 = insert(2) v13, i32 40
+        v15: i32x5 = shuffle(0 1 2 3 6) v14, v5
+        store(4) v4, v15";
+    expect(&kernel(body), &[1, 0, 40, 50, 2, 999]);
+}
+
+#[test]
+fn loops_switches_slots_and_constants() {
+    let body = "v5: private* = slot(40000 4)
+        v6: i32 = load(4) v3
+        jump(b1)
+    b1:
+        v7: i32 = phi(b0 b2) v6, v10
+        v8: i64 = zext v7
+        v9: i64 = mul v8, i64 4
+        v11: private* = ptradd v5, v9
+        store(4) v11, v7 +volatile
+        v10: i32 = add v7, i32 1
+        v12: i1 = icmp(ult) v10, i32 10000
+        branch(b2 b3) v12
+    b2:
+        jump(b1)
+    b3:
+        v13: i32 = load(4) v11 +volatile
+        v14: constant* = ptradd constant* @table, i64 4
+        v15: i32 = load(4) v14
+        v16: i32 = add v13, v15
+        store(4) v4, v16";
+    let mut kernel = kernel(body);
+    kernel.constants.push(ConstantData { bytes: b"\"\\\0\n\x01\0\0\0".to_vec(), align: 4 });
+    expect(&kernel, &[10_000]);
+}
+
+#[test]
+fn atomics_return_the_old_value() {
+    let body = "v5: i32 = atomic(compare_exchange acq_rel device) v4, i32 999, i32 5
+        v6: i32 = atomic(smin relaxed work_group) v4, i32 -2
+        v7: i32 = atomic(exchange seq_cst system) v4, v5
+        v8: i32 = atomic(load acq_rel device) v4
+        v9: i32x3 = build v6, v7, v8
+        v10: global* = ptradd v4, i64 4
+        store(4) v10, v9
+        atomic(store acq_rel device) v4, i32 1";
+    expect(&kernel(body), &[1, 5, -2i32 as u32, 999]);
+}
+
+#[test]
+fn the_listing_is_llvm_ir() {
+    let llvm = &LIBRARIES[0];
+    let target = llvm.target(Arch::Host, "").unwrap();
+    let text = llvm.listing(&kernel("store(4) v4, i32 7"), &target).unwrap();
+    assert!(text.contains("@offramp_entry_test(") && text.contains("store i32 7"), "{text}");
+}
+
+#[test]
+fn an_operation_of_another_target_is_an_error() {
+    let llvm = &LIBRARIES[0];
+    let target = llvm.target(Arch::Host, "").unwrap();
+    let error = llvm.generate(&kernel("v5: local* = static_local"), &target).unwrap_err();
+    assert!(error.to_string().contains("cannot translate StaticLocal"), "{error}");
+}
