@@ -2,6 +2,7 @@
 
 #include "double.h"
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -89,6 +90,8 @@ struct ihipStream_t {
 
 namespace {
 
+std::atomic<uint64_t> stream_queries;
+
 template <class T> T &on_current_device(T *handle) {
     T &object = Handles<T>::get(handle);
     REQUIRE(object.device == current_device(), "a handle must belong to the current device");
@@ -122,7 +125,11 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
     return hipSuccess;
 }
 
+// For tests: how often any stream has been polled.
+extern "C" uint64_t hipDoubleStreamQueries() { return stream_queries; }
+
 hipError_t hipStreamQuery(hipStream_t handle) {
+    stream_queries++;
     ihipStream_t &stream = on_current_device(handle);
     // Callers poll, and the stream's thread may need this core.
     std::this_thread::yield();

@@ -10,12 +10,11 @@ use offramp_core::{
     MemoryKind, RawEvent, RawGraph, RawKernel, RawModule, RawQueue, Rect, Result, wait,
 };
 
-use crate::{Calls, Driver, Entry, FillValue, KernelAttribute, Status, call, launch};
+use crate::image::Image;
+use crate::queue::{EVENT_DISABLE_TIMING, Queue, is_done};
+use crate::{Calls, Driver, FillValue, KernelAttribute, call, launch};
 
-/// The stream flag that frees it from ordering against the default stream.
-const STREAM_NON_BLOCKING: u32 = 1;
 const EVENT_DEFAULT: u32 = 0;
-const EVENT_DISABLE_TIMING: u32 = 2;
 /// Drivers keep a rectangle's pitches and height in 32 signed bits.
 const MAX_RECT_EXTENT: usize = i32::MAX as usize;
 
@@ -34,26 +33,6 @@ struct Module<D: Driver> {
     image: Image,
 }
 
-/// A copy of native code, aligned for its headers and followed by a zero byte.
-struct Image {
-    words: Vec<u128>,
-    len: usize,
-}
-
-impl Image {
-    fn new(code: &[u8]) -> Self {
-        let mut words = vec![0_u128; code.len() / size_of::<u128>() + 1];
-        // SAFETY: `words` is a fresh allocation that is longer than `code`.
-        unsafe { code.as_ptr().copy_to_nonoverlapping(words.as_mut_ptr().cast(), code.len()) };
-        Self { words, len: code.len() }
-    }
-
-    fn bytes(&self) -> &[u8] {
-        // SAFETY: `words` holds more than `len` initialised bytes.
-        unsafe { std::slice::from_raw_parts(self.words.as_ptr().cast(), self.len) }
-    }
-}
-
 fn handle<T>(raw: usize) -> *mut T {
     std::ptr::with_exposed_provenance_mut(raw)
 }
@@ -62,9 +41,11 @@ fn symbol_name(name: &str) -> Result<CString> {
     CString::new(name).map_err(|_| Error::NotFound(format!("no symbol can be named {name:?}")))
 }
 
-/// Reads the answer of a stream or event query.
-fn is_done<F>(query: &Entry<F>, status: Status) -> Result<bool> {
-    if status == Status::NOT_READY { Ok(false) } else { query.check(status).map(|()| true) }
+/// # Safety
+/// `raw` came from `create_queue` of a `Device<D>`, and stays live for `'a`.
+unsafe fn queue_of<'a, D: Driver>(raw: RawQueue) -> &'a Queue<D> {
+    // SAFETY: it is the address of a boxed queue.
+    unsafe { &*handle(raw.0) }
 }
 
 impl<D: Driver> Device<D> {
@@ -273,29 +254,29 @@ impl<D: Driver> Backend for Device<D> {
     }
 
     fn create_queue(&self) -> Result<RawQueue> {
-        let mut stream = null_mut();
-        // SAFETY: the driver only writes the new handle.
-        self.with_device(|calls| unsafe {
-            call!(calls.create_stream(&raw mut stream, STREAM_NON_BLOCKING))
-        })?;
-        Ok(RawQueue(stream.expose_provenance()))
+        // SAFETY: the device is current.
+        let queue = self.with_device(|calls| unsafe { Queue::new(calls) })?;
+        Ok(RawQueue(Box::into_raw(Box::new(queue)).expose_provenance()))
     }
 
     unsafe fn destroy_queue(&self, queue: RawQueue) {
-        // SAFETY: the caller gives up an idle stream.
-        self.release(|calls| unsafe { call!(calls.destroy_stream(handle(queue.0))) });
+        // SAFETY: `create_queue` made the box, and the caller gives it up with its stream idle.
+        unsafe {
+            let queue = Box::from_raw(handle::<Queue<D>>(queue.0));
+            self.release(|calls| call!(calls.destroy_stream(queue.stream)));
+        }
     }
 
     unsafe fn submit(&self, queue: RawQueue, command: &Command<'_>) -> Result<()> {
         // SAFETY: the device is current, and the rest is the caller's promise.
-        self.with_device(|_| unsafe { self.enqueue(handle(queue.0), command) })
+        self.with_device(|calls| unsafe {
+            self.enqueue(queue_of(queue).for_more_work(calls)?, command)
+        })
     }
 
     unsafe fn wait_queue(&self, queue: RawQueue, deadline: Option<Instant>) -> Result<bool> {
-        self.with_device(|Calls { query_stream: query, .. }| {
-            // SAFETY: the stream stays live during the call.
-            wait::poll(deadline, || is_done(query, unsafe { (query.function)(handle(queue.0)) }))
-        })
+        // SAFETY: the device is current, and the queue stays live during the call.
+        self.with_device(|calls| unsafe { queue_of(queue).wait(calls, deadline) })
     }
 
     fn create_event(&self, kind: EventKind) -> Result<RawEvent> {
@@ -317,21 +298,22 @@ impl<D: Driver> Backend for Device<D> {
     unsafe fn record_event(&self, queue: RawQueue, event: RawEvent) -> Result<()> {
         // SAFETY: both handles are live and belong to this device.
         self.with_device(|calls| unsafe {
-            call!(calls.record_event(handle(event.0), handle(queue.0)))
+            call!(calls.record_event(handle(event.0), queue_of(queue).for_more_work(calls)?))
         })
     }
 
     unsafe fn wait_event(&self, event: RawEvent, deadline: Option<Instant>) -> Result<bool> {
-        self.with_device(|Calls { query_event: query, .. }| {
-            // SAFETY: the event stays live during the call.
-            wait::poll(deadline, || is_done(query, unsafe { (query.function)(handle(event.0)) }))
+        // SAFETY: the event stays live during the call.
+        self.with_device(|calls| unsafe {
+            wait::poll(deadline, || is_done(&calls.query_event, handle(event.0)))
         })
     }
 
     unsafe fn enqueue_wait(&self, queue: RawQueue, event: RawEvent) -> Result<()> {
         // SAFETY: both handles are live, and drivers take an event of any of their devices.
         self.with_device(|calls| unsafe {
-            call!(calls.stream_wait_event(handle(queue.0), handle(event.0), 0))
+            let stream = queue_of(queue).for_more_work(calls)?;
+            call!(calls.stream_wait_event(stream, handle(event.0), 0))
         })
     }
 
@@ -349,7 +331,8 @@ impl<D: Driver> Backend for Device<D> {
         let queue = self.create_queue()?;
         // SAFETY: the stream is new and private, and a capture puts no work on it.
         unsafe {
-            let executable = self.with_device(|_| self.capture(handle(queue.0), commands));
+            let stream = queue_of::<D>(queue).stream;
+            let executable = self.with_device(|_| self.capture(stream, commands));
             self.destroy_queue(queue);
             Ok(RawGraph(executable?.expose_provenance()))
         }
@@ -358,7 +341,7 @@ impl<D: Driver> Backend for Device<D> {
     unsafe fn submit_graph(&self, queue: RawQueue, graph: RawGraph) -> Result<()> {
         // SAFETY: the caller vouches for every command of the graph.
         self.with_device(|calls| unsafe {
-            call!(calls.launch_graph(handle(graph.0), handle(queue.0)))
+            call!(calls.launch_graph(handle(graph.0), queue_of(queue).for_more_work(calls)?))
         })
     }
 

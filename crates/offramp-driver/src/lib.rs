@@ -12,7 +12,9 @@
 
 mod device;
 mod driver;
+mod image;
 mod library;
+mod queue;
 mod status;
 
 pub use device::Device;

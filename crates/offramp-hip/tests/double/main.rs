@@ -151,6 +151,35 @@ fn an_event_holds_back_another_device_until_it_completes() {
 }
 
 #[test]
+fn a_wait_ends_although_later_work_keeps_the_queue_busy() {
+    let (_turn, [gpu, _]) = devices();
+    let hold = gpu.kernel("hold");
+    let gates = [(); 2].map(|()| gpu.allocate(MemoryKind::Pinned, 4));
+    // SAFETY: the gates are pinned memory that both sides access atomically, and this is the
+    // stand-in's signature.
+    let (open, queries): (_, extern "C" fn() -> u64) = unsafe {
+        let open = gates.map(|gate| AtomicI32::from_ptr(gate as *mut i32));
+        (open, FIXTURE.library.function("hipDoubleStreamQueries").unwrap())
+    };
+    open.iter().for_each(|gate| gate.store(0, Ordering::Release));
+    gpu.submit(launch(hold, 1, 1, &gates[0].to_le_bytes()));
+    let (before, deadline) = (queries(), Instant::now() + Duration::from_secs(20));
+    let waited = std::thread::scope(|scope| {
+        // SAFETY: the queue is live.
+        let waiter = scope.spawn(|| unsafe { gpu.backend.wait_queue(gpu.queue, Some(deadline)) });
+        while queries() == before {
+            std::thread::yield_now();
+        }
+        gpu.submit(launch(hold, 1, 1, &gates[1].to_le_bytes()));
+        open[0].store(1, Ordering::Release);
+        waiter.join().unwrap()
+    });
+    open[1].store(1, Ordering::Release);
+    assert_eq!(gpu.read(gates[1]), [1]);
+    assert_eq!(waited, Ok(true));
+}
+
+#[test]
 fn an_unknown_status_passes_and_a_fault_stays() {
     let (_turn, [healthy, gpu]) = devices();
     // SAFETY: this is the stand-in's signature.
