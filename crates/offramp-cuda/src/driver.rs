@@ -51,6 +51,14 @@ impl Cuda {
         Self { api, calls, device, context: AtomicPtr::default() }
     }
 
+    #[inline]
+    fn current_context(&self) -> Result<CUcontext> {
+        let mut current = null_mut();
+        // SAFETY: the driver only writes the handle.
+        unsafe { call!(self.api.cuCtxGetCurrent(&raw mut current)) }?;
+        Ok(current)
+    }
+
     /// Threads that race here get the same context; an extra reference to it does no harm.
     #[cold]
     fn retain_context(&self) -> Result<CUcontext> {
@@ -117,9 +125,7 @@ impl Driver for Cuda {
         if context.is_null() {
             context = self.retain_context()?;
         }
-        let mut current = null_mut();
-        // SAFETY: the driver only writes the handle.
-        unsafe { call!(self.api.cuCtxGetCurrent(&raw mut current)) }?;
+        let current = self.current_context()?;
         if current == context {
             return Ok(None);
         }
@@ -127,6 +133,14 @@ impl Driver for Cuda {
         // stack, and setting null in `leave` pops it.
         unsafe { call!(self.api.cuCtxSetCurrent(context)) }?;
         Ok(Some(current))
+    }
+
+    /// On a thread with no context, the driver takes the stream's or answers "invalid context".
+    /// Setting a context and clearing it again would add about a tenth to a launch.
+    #[inline]
+    fn may_skip_entering(&self) -> bool {
+        let own = self.context.load(Ordering::Relaxed);
+        self.current_context().is_ok_and(|current| current.is_null() || current == own)
     }
 
     #[inline]

@@ -71,6 +71,18 @@ impl<D: Driver> Device<D> {
         result.map_err(|error| self.remember(error))
     }
 
+    /// As [`Device::with_device`], for one call that names a stream or an event.
+    #[inline]
+    fn with_handle<T>(&self, work: impl Fn(&Calls<D>) -> Result<T>) -> Result<T> {
+        if self.lost.get().is_none() && self.driver.may_skip_entering() {
+            match work(self.driver.calls()) {
+                Err(Error::Driver(_)) => {}
+                result => return result.map_err(|error| self.remember(error)),
+            }
+        }
+        self.with_device(work)
+    }
+
     /// Releases something. A failure has no remedy: the driver has gone, or the device is lost and
     /// the next call that can fail says so.
     fn release(&self, work: impl FnOnce(&Calls<D>) -> Result<()>) {
@@ -89,7 +101,8 @@ impl<D: Driver> Device<D> {
     }
 
     /// # Safety
-    /// The device is current, and the contract of [`Backend::submit`] holds.
+    /// The device is current (for a launch, unless [`Driver::may_skip_entering`]), and the contract
+    /// of [`Backend::submit`] holds.
     #[inline]
     unsafe fn enqueue(&self, stream: *mut D::Stream, command: &Command<'_>) -> Result<()> {
         // SAFETY: each arm passes a command on under the rules of its variant.
@@ -268,15 +281,23 @@ impl<D: Driver> Backend for Device<D> {
     }
 
     unsafe fn submit(&self, queue: RawQueue, command: &Command<'_>) -> Result<()> {
-        // SAFETY: the device is current, and the rest is the caller's promise.
-        self.with_device(|calls| unsafe {
-            self.enqueue(queue_of(queue).for_more_work(calls)?, command)
-        })
+        // SAFETY: the driver can tell the device, and the rest is the caller's promise.
+        let enqueue = |calls: &_| unsafe {
+            self.enqueue(queue_of::<D>(queue).for_more_work(calls)?, command)
+        };
+        match command {
+            Command::Launch { .. } => self.with_handle(enqueue),
+            _ => self.with_device(enqueue),
+        }
     }
 
     unsafe fn wait_queue(&self, queue: RawQueue, deadline: Option<Instant>) -> Result<bool> {
-        // SAFETY: the device is current, and the queue stays live during the call.
-        self.with_device(|calls| unsafe { queue_of(queue).wait(calls, deadline) })
+        // SAFETY: the queue stays live during the call, and gives up the event that it hands over.
+        self.with_handle(|calls| unsafe {
+            let destroy =
+                |event: *mut D::Event| self.destroy_event(RawEvent(event.expose_provenance()));
+            queue_of(queue).wait(calls, deadline, destroy)
+        })
     }
 
     fn create_event(&self, kind: EventKind) -> Result<RawEvent> {
@@ -297,14 +318,14 @@ impl<D: Driver> Backend for Device<D> {
 
     unsafe fn record_event(&self, queue: RawQueue, event: RawEvent) -> Result<()> {
         // SAFETY: both handles are live and belong to this device.
-        self.with_device(|calls| unsafe {
+        self.with_handle(|calls| unsafe {
             call!(calls.record_event(handle(event.0), queue_of(queue).for_more_work(calls)?))
         })
     }
 
     unsafe fn wait_event(&self, event: RawEvent, deadline: Option<Instant>) -> Result<bool> {
         // SAFETY: the event stays live during the call.
-        self.with_device(|calls| unsafe {
+        self.with_handle(|calls| unsafe {
             wait::poll(deadline, || is_done(&calls.query_event, handle(event.0)))
         })
     }
@@ -340,7 +361,7 @@ impl<D: Driver> Backend for Device<D> {
 
     unsafe fn submit_graph(&self, queue: RawQueue, graph: RawGraph) -> Result<()> {
         // SAFETY: the caller vouches for every command of the graph.
-        self.with_device(|calls| unsafe {
+        self.with_handle(|calls| unsafe {
             call!(calls.launch_graph(handle(graph.0), queue_of(queue).for_more_work(calls)?))
         })
     }

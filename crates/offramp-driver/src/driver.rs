@@ -117,6 +117,14 @@ pub trait Driver: Send + Sync + Sized + 'static {
     /// Makes the device current on this thread. Returns what it replaced, unless it was current.
     fn enter(&self) -> Result<Option<Self::Previous>>;
 
+    /// Whether a launch, or a call on an event, is worth trying without [`Driver::enter`]. Such a
+    /// call must then either work, or do nothing and fail with [`Error::Driver`].
+    ///
+    /// [`Error::Driver`]: offramp_core::Error::Driver
+    fn may_skip_entering(&self) -> bool {
+        false
+    }
+
     /// Undoes [`Driver::enter`].
     unsafe fn leave(&self, previous: Self::Previous);
 
@@ -183,7 +191,8 @@ pub trait Driver: Send + Sync + Sized + 'static {
 /// The driver's.
 ///
 /// # Safety
-/// The device is current, and the rules of [`Command::Launch`](offramp_core::Command) hold.
+/// The device is current unless [`Driver::may_skip_entering`], and the rules of
+/// [`Command::Launch`](offramp_core::Command) hold.
 #[inline]
 pub unsafe fn launch<D: Driver>(
     calls: &Calls<D>,

@@ -21,7 +21,7 @@ pub(crate) const EVENT_DISABLE_TIMING: u32 = 2;
 type Marker<D> = Arc<AtomicPtr<<D as Driver>::Event>>;
 
 /// What a [`RawQueue`](offramp_core::RawQueue) points to. Every `unsafe` method needs the stream's
-/// device to be current.
+/// device to be current, unless [`Driver::may_skip_entering`].
 pub(crate) struct Queue<D: Driver> {
     pub(crate) stream: *mut D::Stream,
     /// The waiters that have no event yet.
@@ -42,7 +42,7 @@ impl<D: Driver> Queue<D> {
     #[inline]
     pub(crate) unsafe fn for_more_work(&self, calls: &Calls<D>) -> Result<*mut D::Stream> {
         if self.has_unmarked.load(Ordering::Relaxed) {
-            // SAFETY: the caller has made the device current.
+            // SAFETY: the caller's promise is the same.
             unsafe { self.mark(calls) }?;
         }
         Ok(self.stream)
@@ -68,8 +68,13 @@ impl<D: Driver> Queue<D> {
         Ok(())
     }
 
-    /// Waits for the work that is on the stream now.
-    pub(crate) unsafe fn wait(&self, calls: &Calls<D>, deadline: Option<Instant>) -> Result<bool> {
+    /// Waits for the work that is on the stream now. If that took an event, `destroy` gets it.
+    pub(crate) unsafe fn wait(
+        &self,
+        calls: &Calls<D>,
+        deadline: Option<Instant>,
+        destroy: impl FnOnce(*mut D::Event),
+    ) -> Result<bool> {
         let marker = Marker::<D>::default();
         self.update(|unmarked| unmarked.push(Arc::clone(&marker)));
         let poll = || match marker.load(Ordering::Acquire) {
@@ -82,8 +87,7 @@ impl<D: Driver> Queue<D> {
         self.update(|unmarked| unmarked.retain(|other| !Arc::ptr_eq(other, &marker)));
         let event = marker.load(Ordering::Acquire);
         if !event.is_null() {
-            // SAFETY: the marker has left the list, so no other thread knows the event.
-            let _ = unsafe { call!(calls.destroy_event(event)) };
+            destroy(event);
         }
         result
     }
@@ -102,7 +106,7 @@ impl<D: Driver> Queue<D> {
 /// Polls a stream or an event.
 ///
 /// # Safety
-/// `handle` is live, and its device is current.
+/// `handle` is live, and its device is current unless [`Driver::may_skip_entering`].
 pub(crate) unsafe fn is_done<T>(
     query: &Entry<unsafe extern "C" fn(*mut T) -> Status>,
     handle: *mut T,
