@@ -57,6 +57,9 @@ impl Body<'_, '_> {
             }
             let fits = lanes.len() as u64 == expected && expected > 0;
             ensure!(fits, Invalid, "the parts do not make up the {expected} lanes of type %{ty}");
+            if lanes.iter().all(|&lane| lane == lanes[0]) {
+                return Ok(self.b.splat(lanes[0], expected as u16));
+            }
             return Ok(self.b.build(&lanes));
         }
         let members = operands.rest();

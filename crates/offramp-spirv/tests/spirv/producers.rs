@@ -1,0 +1,138 @@
+//! Real modules from each producer: they read, keep their meaning, and can be written again.
+
+use std::sync::LazyLock;
+
+use offramp_clc::{Clang, Options, Profile, Request};
+use offramp_ir::{ArgKind, KernelInfo, Module, Qualifiers, Relocation, Space};
+
+use crate::tools::{assert_has, round_trip, run};
+
+/// Each kernel's name and source, and the environment that has all the capabilities it needs.
+const KERNELS: [(&str, &str, &str); 4] = [
+    ("aggregates", include_str!("kernels/aggregates.cl"), "opencl1.2"),
+    ("control", include_str!("kernels/control.cl"), "opencl1.2"),
+    ("math", include_str!("kernels/math.cl"), "spv1.0"),
+    ("groups", include_str!("kernels/groups.cl"), "spv1.3"),
+];
+
+pub(crate) struct Sample {
+    name: &'static str,
+    environment: &'static str,
+    keeps_argument_types: bool,
+    pub(crate) bytes: Vec<u8>,
+}
+
+pub(crate) static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(|| {
+    let mut samples = Vec::new();
+    for (name, source, environment) in KERNELS {
+        let mut add = |keeps_argument_types, bytes| {
+            samples.push(Sample { name, environment, keeps_argument_types, bytes });
+        };
+        for level in ["-O0", "-O2"] {
+            let common = format!("-x cl -cl-std=CL3.0 {level} -c -o - -");
+            add(false, run(&format!("clang-22 --target=spirv64 {common}"), source.as_bytes()));
+            let clang = format!(
+                "clang-15 --target=spir64 -Xclang -no-opaque-pointers -cl-kernel-arg-info -emit-llvm {common}"
+            );
+            let translator = "llvm-spirv-15 --spirv-ext=+SPV_INTEL_arbitrary_precision_integers \
+                              --preserve-ocl-kernel-arg-type-metadata-through-string -o - -";
+            add(true, run(translator, &run(&clang, source.as_bytes())));
+        }
+        add(true, offramp_spirv::write(&compile(source)).unwrap());
+    }
+    samples
+});
+
+fn compile(source: &str) -> Module {
+    let options = Options::parse("-cl-std=CL3.0 -cl-kernel-arg-info").unwrap();
+    let profile = Profile::default();
+    let request = Request::new(source.as_bytes(), &options, &profile);
+    Clang::named("clang-22").unwrap().compile(&request).unwrap().module
+}
+
+fn modules(name: &str) -> impl Iterator<Item = (&'static Sample, Module)> {
+    let samples = SAMPLES.iter().filter(move |sample| sample.name == name);
+    samples.map(|sample| (sample, offramp_spirv::read(&sample.bytes).unwrap()))
+}
+
+fn kernel_info<'m>(module: &'m Module, name: &str) -> &'m KernelInfo {
+    let kernels: Vec<_> = module.kernels().collect();
+    assert_eq!(kernels.iter().map(|&id| &*module[id].name).collect::<Vec<_>>(), [name]);
+    module[kernels[0]].kernel.as_ref().unwrap()
+}
+
+#[test]
+fn what_is_read_can_be_written_as_valid_spirv() {
+    for sample in SAMPLES.iter() {
+        let module = offramp_spirv::read(&sample.bytes).unwrap();
+        let again = round_trip(&module, sample.environment);
+        assert_eq!(kernel_info(&again, sample.name), kernel_info(&module, sample.name));
+    }
+}
+
+#[test]
+fn compiled_source_keeps_its_metadata_and_lines() {
+    for (name, source, environment) in KERNELS {
+        let module = compile(source);
+        let again = round_trip(&module, environment);
+        assert_eq!(kernel_info(&again, name), kernel_info(&module, name));
+        let lines = |module: &Module| {
+            let insts =
+                module.functions.iter().flat_map(|func| func.placed().map(|value| &func[value]));
+            let places = insts.filter(|inst| inst.has_effect() && inst.loc.line != 0);
+            let lines =
+                places.map(|inst| (module.files[inst.loc.file as usize].clone(), inst.loc.line));
+            lines.collect::<std::collections::BTreeSet<_>>()
+        };
+        assert!(lines(&module).len() > 3, "{name} has no source lines");
+        assert_eq!(lines(&again), lines(&module));
+        assert_eq!(offramp_spirv::write(&compile(source)), offramp_spirv::write(&module));
+    }
+}
+
+#[test]
+fn arguments_and_attributes() {
+    for (sample, module) in modules("aggregates") {
+        let info = kernel_info(&module, "aggregates");
+        let kinds: Vec<_> = info.args.iter().map(|arg| arg.kind).collect();
+        let [global, local, constant] =
+            [Space::Global, Space::Local, Space::Constant].map(ArgKind::Pointer);
+        assert_eq!(
+            kinds,
+            [global, global, ArgKind::Value { size: 48, align: 16 }, local, constant]
+        );
+        assert_eq!(info.required_group_size, Some([8, 2, 1]));
+        assert!(info.vec_type_hint.as_ref().unwrap().ends_with("int4"));
+        assert_eq!(info.args[0].qualifiers, Qualifiers::RESTRICT);
+        if sample.keeps_argument_types {
+            assert_eq!((&*info.args[1].name, &*info.args[1].type_name), ("in", "Packed*"));
+            assert_eq!(info.args[1].qualifiers, Qualifiers::CONST | Qualifiers::VOLATILE);
+        }
+    }
+}
+
+#[test]
+fn an_address_in_an_initial_value() {
+    for (_, module) in modules("aggregates") {
+        let pointer = module.globals.iter().find(|global| global.name == "last_range").unwrap();
+        let [Relocation { offset: 0, target, addend: 16 }] = pointer.relocations[..] else {
+            panic!("{pointer:?}");
+        };
+        assert_eq!(module[target].init[16..21], [5, 0, 0, 0, 6]);
+    }
+}
+
+#[test]
+fn old_atomics_on_global_memory_span_the_device() {
+    for (_, module) in modules("groups") {
+        assert_has(&module, &["atomic(compare_exchange relaxed device)"]);
+    }
+}
+
+#[test]
+fn either_byte_order_reads_alike() {
+    let little = &SAMPLES[0].bytes;
+    let big: Vec<_> = little.chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
+    let [little, big] = [little, &big].map(|bytes| offramp_spirv::read(bytes).unwrap().to_string());
+    assert_eq!(little, big);
+}
