@@ -16,8 +16,8 @@ use crate::Request;
 use crate::invocation::{ROOT, search_directory};
 
 /// A source that mentions one of these depends on the clock, or on files that clang does not list.
-const UNREPEATABLE: [&str; 5] =
-    ["__DATE__", "__TIME__", "__TIMESTAMP__", "__has_include", "__has_embed"];
+const UNREPEATABLE: [&str; 6] =
+    ["__DATE__", "__TIME__", "__TIMESTAMP__", "__has_include", "__has_embed", "system_header"];
 /// Past this many paths, checking them would cost about as much as compiling.
 const MAX_PATHS: usize = 20_000;
 

@@ -6,6 +6,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -13,7 +14,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, thread};
 
-use crate::{Error, Request, Result, find};
+use crate::{Error, Request, Result, find, size};
 
 /// The directory, seen only by clang, that holds what was given in memory.
 pub(crate) const ROOT: &str = "/<offramp>/";
@@ -23,6 +24,7 @@ const PRELUDE: &str = "<prelude>";
 const OUTPUT_FILE: &str = "output.ll";
 const DEPENDENCY_FILE: &str = "output.d";
 const OVERLAY_FILE: &str = "overlay.json";
+const PRIVATE_MODE: u32 = 0o700;
 /// Diagnostics past this many bytes are dropped.
 const MAX_LOG_BYTES: u64 = 4 << 20;
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
@@ -34,7 +36,6 @@ const FIXED_ARGUMENTS: &[&str] = &[
     "-triple=spir64",
     "-xcl",
     "-finclude-default-header",
-    "-fdeclare-opencl-builtins",
     "-nostdsysteminc",
     "-fgnuc-version=4.2.1",
     "-emit-llvm",
@@ -80,7 +81,9 @@ pub(crate) fn run(program: &Path, request: &Request<'_>, time_limit: Duration) -
             "cannot keep clang's files in {place}: {error}\nhelp: set TMPDIR to a writable directory"
         ))
     };
-    let directory = tempfile::TempDir::with_prefix("offramp-").map_err(no_files)?;
+    let private = fs::Permissions::from_mode(PRIVATE_MODE);
+    let directory = tempfile::Builder::new().prefix("offramp-").permissions(private).tempdir();
+    let directory = directory.map_err(no_files)?;
     let file = |name| directory.path().join(name);
     write_inputs(directory.path(), request).map_err(no_files)?;
 
@@ -134,6 +137,7 @@ pub(crate) fn search_directory(directory: &Path) -> PathBuf {
 fn arguments(request: &Request<'_>) -> Vec<OsString> {
     let options = request.options;
     let flags = [
+        (!size::is_large(request), "-fdeclare-opencl-builtins"),
         (options.single_precision_constant, "-cl-single-precision-constant"),
         (options.correctly_rounded_divide_sqrt, "-cl-fp32-correctly-rounded-divide-sqrt"),
         (options.mad_enable, "-cl-mad-enable"),

@@ -31,6 +31,7 @@ mod options;
 mod profile;
 mod read;
 mod request;
+mod size;
 
 pub use builtins::resolve_builtins;
 pub use clang::{Clang, Compiled, Encoded};

@@ -55,7 +55,7 @@ const EXTENSIONS_IN_HEADER: &[&str] = &[
 ];
 
 /// Likewise, the features of OpenCL C 3.0.
-const FEATURES_IN_HEADER: &[&str] = &["__opencl_c_read_write_images"];
+const FEATURES_IN_HEADER: &[&str] = &["__opencl_c_images", "__opencl_c_read_write_images"];
 
 /// A device as a source sees it. The default has everything that the compiler implements.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +83,10 @@ impl Profile {
 
     /// The arguments that turn on exactly this profile's extensions and features.
     pub(crate) fn arguments(&self, standard: Standard) -> Vec<String> {
-        let mut list = String::from("-cl-ext=-all");
+        // clang's full header does not parse without the types of images. The prelude hides the
+        // macros, and the reader refuses their use.
+        let mut list =
+            String::from("-cl-ext=-all,+__opencl_c_images,+__opencl_c_read_write_images");
         for name in self.extensions.iter().chain(&self.features) {
             list.push_str(",+");
             list.push_str(name);

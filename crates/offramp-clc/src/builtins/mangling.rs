@@ -72,14 +72,13 @@ impl<'a> Parser<'a> {
         Some(name)
     }
 
-    /// Skips an address space and `restrict`, `volatile` and `const`. Says whether any was there.
-    fn qualifiers(&mut self) -> Option<bool> {
-        let before = self.rest.len();
+    /// Skips an address space and `restrict`, `volatile` and `const`.
+    fn qualifiers(&mut self) -> Option<()> {
         while !self.rest.starts_with("U7_Atomic") && self.eat("U") {
             self.identifier()?;
         }
         self.rest = self.rest.trim_start_matches(['r', 'V', 'K']);
-        Some(self.rest.len() < before)
+        Some(())
     }
 
     fn param(&mut self, depth: u32) -> Option<Param<'a>> {
@@ -96,7 +95,13 @@ impl<'a> Parser<'a> {
         } else if self.eat("Dv") {
             let lanes = self.until_underscore()?.parse().ok()?;
             Param { lanes, ..self.param(depth + 1)? }
-        } else if self.eat("P") || self.eat("U7_Atomic") || self.qualifiers()? {
+        } else if self.eat("P") {
+            // A pointee counts as qualified even by the private space, which is not spelled.
+            self.qualifiers()?;
+            let pointee = self.param(depth + 1)?;
+            self.seen.push(pointee);
+            pointee
+        } else if self.eat("U7_Atomic") {
             self.param(depth + 1)?
         } else if self.rest.starts_with(|c: char| c.is_ascii_digit()) {
             plain(Element::Named(self.identifier()?))
@@ -163,6 +168,7 @@ mod tests {
                 "_Z3casPU3AS4VU7_AtomicjPU3AS4jj5orderS4_",
                 "cas(uI32x1 uI32x1 uI32x1 orderx1 orderx1)",
             ),
+            ("_Z3casPU3AS3VU7_AtomicmPm5orderS4_", "cas(uI64x1 uI64x1 orderx1 orderx1)"),
             ("_Z5fenceDhPU3AS4Kv", "fence(F16x1 voidx1)"),
         ] {
             assert_eq!(spelled(symbol).as_deref(), Some(expected));

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::attributes::{alignment, flag, flags};
 use super::body::Body;
 use super::lexer::Token;
-use super::types::{Step, Ty, starts_type};
+use super::types::{Step, Ty, WIDE, starts_type};
 use super::wide;
 use crate::{Error, Result};
 
@@ -131,11 +131,20 @@ impl Body<'_, '_> {
         })
     }
 
+    /// Reads the index of an element or a lane. Of 128 bits, only the low half can matter.
+    fn index(&mut self) -> Result<Value> {
+        let index = self.typed()?;
+        if self.b.ty(index) != WIDE {
+            return Ok(index);
+        }
+        Ok(wide::narrow(&mut self.b, CastOp::Trunc, index, Type::I64))
+    }
+
     fn element_address(&mut self, pointee: Ty) -> Result<Value> {
         let mut address = self.next_typed()?;
         let mut ty = pointee.in_array();
         while self.lexer.eat(b',') && starts_type(self.lexer.peek()) {
-            let index = self.typed()?;
+            let index = self.index()?;
             let step;
             (step, ty) = ty.member(self.b.func.as_const(index))?;
             address = match step {
@@ -149,7 +158,8 @@ impl Body<'_, '_> {
     fn lane(&mut self, vector: Value, is_insert: bool) -> Result<Value> {
         let ty = self.b.ty(vector);
         let new = if is_insert { Some(self.next_typed()?) } else { None };
-        let index = self.next_typed()?;
+        self.lexer.expect(b',')?;
+        let index = self.index()?;
         let known = self.b.func.as_const(index).and_then(|index| u16::try_from(index).ok());
         Ok(match (new, known.filter(|&lane| lane < ty.lanes)) {
             (None, Some(lane)) => self.b.extract(vector, lane),

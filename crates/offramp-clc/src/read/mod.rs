@@ -11,6 +11,8 @@ mod instruction;
 mod lexer;
 mod metadata;
 mod outline;
+#[cfg(test)]
+mod tests;
 mod types;
 mod wide;
 
