@@ -265,6 +265,13 @@ impl Function {
         value
     }
 
+    /// Rebuilds the table that makes equal constants share a value.
+    pub(crate) fn index_constants(&mut self) {
+        let constants = self.values().zip(&self.insts).filter(|(_, inst)| inst.op.is_constant());
+        self.constants =
+            constants.map(|(value, inst)| ((inst.op.clone(), inst.ty), value)).collect();
+    }
+
     /// Creates an instruction at the end of `block`.
     pub fn append(&mut self, block: Block, inst: Inst) -> Value {
         let value = self.create(inst);

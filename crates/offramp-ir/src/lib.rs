@@ -16,24 +16,31 @@
 #[macro_use]
 mod macros;
 
+mod binary;
 mod builder;
 pub mod cfg;
 mod codegen;
 mod error;
 mod ext;
+mod fold;
 mod function;
+mod link;
 mod module;
 mod op;
 mod operators;
 mod target;
 mod text;
 mod types;
+mod verify;
 
+pub use binary::Library;
 pub use builder::Builder;
 pub use codegen::{CodeGenerator, ConstantData, LoweredKernel};
 pub use error::{Error, Result};
 pub use ext::ExtOp;
+pub use fold::fold_lane;
 pub use function::{Block, BlockData, Flags, Function, Inst, Loc, Value};
+pub use link::link;
 pub use module::{
     Access, ArgInfo, ArgKind, FuncId, Global, GlobalId, KernelInfo, Linkage, Module, Qualifiers,
     Relocation, SpecConstant,
@@ -44,4 +51,6 @@ pub use operators::{
     Rounding, Scope, UnaryOp,
 };
 pub use target::{Arch, Target, Vectors};
+pub use text::parse;
 pub use types::{Scalar, Space, Type};
+pub use verify::{verify, verify_function};

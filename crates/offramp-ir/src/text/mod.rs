@@ -20,4 +20,9 @@
 //! An instruction is its result, its operation with any fixed parts in parentheses, its operands,
 //! its flags and its location. Constants are written in place, after their type.
 
+mod body;
+mod lex;
+mod parse;
 mod print;
+
+pub use parse::parse;
