@@ -1,0 +1,22 @@
+use crate::Sandbox;
+
+#[test]
+fn each_platform_has_devices_or_a_reason() {
+    let sandbox = Sandbox::with(&[]);
+    let (report, text) = (sandbox.json(&["devices", "--json"]), sandbox.output(&["devices"]));
+    let platforms = report["platforms"].as_array().unwrap();
+    assert!(platforms.iter().any(|platform| platform["name"] == "cuda"));
+    for platform in platforms {
+        let name = platform["name"].as_str().unwrap();
+        match platform["absent"].as_str() {
+            Some(reason) => {
+                let first_line = reason.lines().next().unwrap();
+                assert!(text.contains(&format!("{name}: absent\n  {first_line}")), "{text}");
+            }
+            None => assert!(text.contains(&format!("{name}:0: ")), "{text}"),
+        }
+    }
+    let host = &platforms.last().unwrap()["devices"][0];
+    assert_eq!(host["type"], "host");
+    assert!(host["compute_units"].as_u64().unwrap() > 0);
+}
