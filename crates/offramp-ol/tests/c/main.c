@@ -1,0 +1,120 @@
+/* Usage: api-test KERNEL_DIRECTORY [DEVICE_INDEX] */
+#include "test.h"
+
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_CASES = 128, NO_DEVICE = -1, TIME_LIMIT_SECONDS = 60 };
+
+typedef struct {
+    const char *name;
+    void (*body)(void);
+    bool on_each_device;
+} Case;
+
+static Case cases[MAX_CASES];
+static size_t case_count;
+static _Atomic bool failed;
+
+Devices devices;
+ol_device_handle_t device, host;
+ol_platform_backend_t backend;
+ol_queue_handle_t queue;
+
+void add_case(const char *name, void (*body)(void), bool on_each_device) {
+    if (case_count == MAX_CASES)
+        abort();
+    cases[case_count++] = (Case){name, body, on_each_device};
+}
+
+void check(bool holds, const char *condition, const char *file, int line) {
+    if (!holds) {
+        printf("    %s:%d: %s is false\n", file, line, condition);
+        failed = true;
+    }
+}
+
+void check_error(ol_result_t result, ol_errc_t code, const char *text, const char *call,
+                 const char *file, int line) {
+    if (result && result->Code == code && *result->Details && strstr(result->Details, text))
+        return;
+    printf("    %s:%d: %s gave %d (%s), not %d (%s)\n", file, line, call, result ? result->Code : 0,
+           result ? result->Details : "success", code, text);
+    failed = true;
+}
+
+ol_program_handle_t test_program(void) { return load_program(device, native_image(backend)); }
+
+void *variable_address(ol_program_handle_t program, const char *name) {
+    ol_symbol_handle_t symbol;
+    void *address;
+    OK(olGetSymbol(program, name, OL_SYMBOL_KIND_GLOBAL_VARIABLE, &symbol));
+    OK(olGetSymbolInfo(symbol, OL_SYMBOL_INFO_GLOBAL_VARIABLE_ADDRESS, sizeof address, &address));
+    return address;
+}
+
+uint32_t read_word(const void *address) {
+    uint32_t word;
+    OK(olMemcpy(NULL, &word, host, address, device, sizeof word));
+    return word;
+}
+
+static void run_on_device(const Case *test, int index) {
+    OK(olInit());
+    devices = list_devices();
+    device = devices.all[index];
+    host = devices.host;
+    backend = backend_of(device);
+    OK(olCreateQueue(device, &queue));
+    test->body();
+    OK(olShutDown());
+}
+
+static bool passes(const Case *test, int index) {
+    if (fork() == 0) {
+        alarm(TIME_LIMIT_SECONDS);
+        index == NO_DEVICE ? test->body() : run_on_device(test, index);
+        exit(failed);
+    }
+    int status;
+    wait(&status);
+    const char *verdict = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : status ? "FAILED" : "ok";
+    printf("%s: %s\n", test->name, verdict);
+    return status == 0;
+}
+
+/* Asks a child process, because a GPU driver that has started does not survive `fork`. */
+static int count_devices(void) {
+    if (fork() == 0)
+        exit(olInit() ? 0 : list_devices().count);
+    int status;
+    wait(&status);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    int count = count_devices(), first = argc > 2 ? atoi(argv[2]) : 0;
+    if (argc < 2 || first < 0 || first >= count) {
+        fprintf(stderr, "usage: api-test KERNEL_DIRECTORY [DEVICE_INDEX below %d]\n", count);
+        return 2;
+    }
+    kernel_directory = argv[1];
+    int end = argc > 2 ? first + 1 : count, runs = 0, passed = 0;
+    for (size_t i = 0; i < case_count; i++)
+        if (!cases[i].on_each_device) {
+            runs++;
+            passed += passes(&cases[i], NO_DEVICE);
+        }
+    for (int index = first; index < end; index++) {
+        printf("== device %d of %d\n", index, count);
+        for (size_t i = 0; i < case_count; i++)
+            if (cases[i].on_each_device) {
+                runs++;
+                passed += passes(&cases[i], index);
+            }
+    }
+    printf("%d of %d passed\n", passed, runs);
+    return passed != runs;
+}

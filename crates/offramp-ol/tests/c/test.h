@@ -1,0 +1,43 @@
+/* The test harness. Each case runs in a process of its own, so a crash costs only that case. */
+#pragma once
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "support.h"
+
+/* A case that starts with the library not yet initialised. */
+#define TEST(name) DEFINE_CASE(name, false)
+
+/* A case that runs on each device, with the variables below set. */
+#define DEVICE_TEST(name) DEFINE_CASE(name, true)
+
+extern Devices devices;
+extern ol_device_handle_t device, host;
+extern ol_platform_backend_t backend;
+extern ol_queue_handle_t queue;
+
+/* These mark the case as failed, and go on. */
+#define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
+#define FAILS(code, call) FAILS_SAYING(code, "", call)
+#define FAILS_SAYING(code, text, call) check_error(call, OL_ERRC_##code, text, #call, __FILE__, __LINE__)
+
+/* The test kernels, loaded on `device`. */
+ol_program_handle_t test_program(void);
+
+void *variable_address(ol_program_handle_t program, const char *name);
+
+/* A 32-bit value in the memory of `device`. */
+uint32_t read_word(const void *address);
+
+#define DEFINE_CASE(name, on_each_device)                                                          \
+    static void name(void);                                                                        \
+    __attribute__((constructor)) static void add_##name(void) {                                    \
+        add_case(#name, name, on_each_device);                                                     \
+    }                                                                                              \
+    static void name(void)
+
+void add_case(const char *name, void (*body)(void), bool on_each_device);
+void check(bool holds, const char *condition, const char *file, int line);
+void check_error(ol_result_t result, ol_errc_t code, const char *text, const char *call,
+                 const char *file, int line);
