@@ -47,6 +47,8 @@ enum Task {
         #[arg(long)]
         debug: bool,
     },
+    /// Compile the built-in library again, after a change to its source or to the IR.
+    Builtins,
     /// Check that each crate depends only on the layers below it.
     Layers,
 }
@@ -56,16 +58,21 @@ fn main() -> Result<()> {
     let workspace = Workspace::read()?;
     match task {
         Task::Test { args } => {
-            let path = tools::install(&workspace)?;
+            tools::install(&workspace)?;
+            let path = tools::path(&workspace)?;
             let mut cargo = workspace.cargo("test", Profile::Debug);
             run(cargo.args(["--workspace", "--all-features"]).args(args).env("PATH", path))
         }
-        Task::Install => tools::install(&workspace).map(drop),
+        Task::Install => tools::install(&workspace),
         Task::TestDevices { pack: Some(directory), .. } => suite::pack(&workspace, &directory),
         Task::TestDevices { pack: None, args } => suite::start(&workspace, suite::TESTS, &args),
         Task::Bench { args } => suite::start(&workspace, suite::BENCHMARK, &args),
         Task::Dist { debug } => {
             dist::build(&workspace, if debug { Profile::Debug } else { Profile::Release })
+        }
+        Task::Builtins => {
+            let example = ["--package", "offramp-builtins", "--example", "regenerate"];
+            run(workspace.cargo("run", Profile::Debug).args(example))
         }
         Task::Layers => layers::check(&workspace.dependencies),
     }

@@ -45,11 +45,16 @@ const WHEELS: &[Wheel] = &[
     },
 ];
 
-/// Installs what is missing, and gives the `PATH` under which the tests find it.
-///
-/// NVIDIA's programs go in `target/tools` and come first, whatever toolkit the machine has: the
-/// tests name processors and options that only some releases know.
-pub(crate) fn install(workspace: &Workspace) -> Result<OsString> {
+/// The `PATH` for tests. NVIDIA's programs in `target/tools` come first, whatever toolkit the
+/// machine has: the tests name processors and options that only some releases know.
+pub(crate) fn path(workspace: &Workspace) -> Result<OsString> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let ours = workspace.target.join("tools/bin");
+    Ok(env::join_paths([ours].into_iter().chain(env::split_paths(&inherited)))?)
+}
+
+/// Installs what is missing.
+pub(crate) fn install(workspace: &Workspace) -> Result<()> {
     install_debian_packages().with_context(|| {
         format!(
             "cannot install Debian's packages; on another system, install the equivalents of \
@@ -65,8 +70,7 @@ pub(crate) fn install(workspace: &Workspace) -> Result<OsString> {
             install_wheel(wheel, &tools.join("wheel"), &bin)?;
         }
     }
-    let path = env::var_os("PATH").unwrap_or_default();
-    Ok(env::join_paths([bin].into_iter().chain(env::split_paths(&path)))?)
+    Ok(())
 }
 
 fn install_debian_packages() -> Result<()> {
