@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::elf::{Elf, Section, Symbol};
+use crate::elf::{self, Elf, Section, Symbol};
 use crate::error::{Parsed, flaw};
 use crate::image::Contents;
 use crate::reader::{Budget, Reader};
@@ -41,9 +41,10 @@ const COMPAT_EXACT_PROCESSOR: u8 = 0x09;
 pub(crate) fn read(bytes: &[u8]) -> Parsed<Contents> {
     let elf = Elf::parse(bytes)?;
     let variables = elf.symbols.iter().filter(|symbol| is_variable(&elf, symbol));
+    let processor = processor(&elf)?;
     Ok(Contents {
-        target: processor(&elf)?.target(),
-        kernels: kernels(&elf, Budget::new(bytes.len(), "attribute sections"))?,
+        target: processor.target(),
+        kernels: kernels(&elf, processor, Budget::new(bytes.len(), "attribute sections"))?,
         variables: variables.map(|s| Variable::on_gpu(s.name, s.size)).collect(),
     })
 }
@@ -70,10 +71,12 @@ fn is_variable(elf: &Elf<'_>, symbol: &Symbol<'_>) -> bool {
         && matches!(section, b".nv.global" | b".nv.global.init" | b".nv.constant3")
 }
 
-fn kernels(elf: &Elf<'_>, mut budget: Budget) -> Parsed<Vec<Kernel>> {
+fn kernels(elf: &Elf<'_>, processor: Sm, mut budget: Budget) -> Parsed<Vec<Kernel>> {
     let sections: HashMap<_, _> = elf.sections.iter().map(|s| (s.name, s)).collect();
     let section = |name: &str| sections.get(name.as_bytes()).copied();
-    let reserved = section(".nv.shared.reserved.0").map_or(0, |_| RESERVED_SHARED_BYTES);
+    let reserved = if processor.version >= 90 { RESERVED_SHARED_BYTES } else { 0 };
+    // Shared memory is laid out by the linker.
+    let linked = elf.identity.file_type != elf::RELOCATABLE;
 
     // These attributes of all functions share one section, and name theirs by symbol index.
     let mut figures = HashMap::new();
@@ -91,7 +94,7 @@ fn kernels(elf: &Elf<'_>, mut budget: Budget) -> Parsed<Vec<Kernel>> {
         budget.spend(info.data.len())?;
         let shared = section(&format!(".nv.shared.{name}")).map_or(0, |shared| shared.size);
         kernels.push(Kernel {
-            static_local_bytes: Some(shared.saturating_sub(reserved)),
+            static_local_bytes: linked.then_some(shared.saturating_sub(reserved)),
             registers: figures.get(&(REGISTER_COUNT, index)).copied(),
             private_bytes: figures.get(&(MIN_STACK_SIZE, index)).map(|&bytes| bytes.into()),
             ..kernel(name, info)?

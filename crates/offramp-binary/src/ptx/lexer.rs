@@ -116,7 +116,7 @@ impl<'a> Lexer<'a> {
             self.rest = self.rest.trim_ascii_start();
             let size = match self.rest {
                 [b'/', b'/', ..] | [b'#', ..] => {
-                    self.rest.iter().take_while(|&&b| b != b'\n').count()
+                    self.rest.iter().take_while(|&&b| !matches!(b, b'\n' | b'\r')).count()
                 }
                 [b'/', b'*', body @ ..] => {
                     let end = body.windows(2).position(|pair| pair == b"*/");

@@ -31,8 +31,14 @@ pub(crate) fn clean(bytes: &[u8]) -> Parsed<Vec<u8>> {
         return Err(flaw!("there is a NUL at offset {}, in the middle of the text", text.len()));
     }
     let mut clean = Vec::with_capacity(text.len() + 1);
-    clean
-        .extend(text.iter().filter(|&&b| b != b'\r').map(|&b| if b.is_ascii() { b } else { b'?' }));
+    for (index, &byte) in text.iter().enumerate() {
+        match byte {
+            b'\r' if text.get(index + 1) == Some(&b'\n') => {}
+            b'\r' => clean.push(b'\n'),
+            0x80.. => clean.push(b'?'),
+            _ => clean.push(byte),
+        }
+    }
     clean.push(0);
     Ok(clean)
 }
@@ -50,10 +56,11 @@ pub(crate) fn read(text: &[u8]) -> Parsed<Contents> {
     while !module.lexer.peek()?.is_empty() {
         module.declaration()?;
     }
-    match module.promised.difference(&module.defined).next() {
-        Some(name) => Err(flaw!("truncated: `{name}` is declared but never defined")),
-        None => Ok(module.contents),
+    if let Some(name) = module.promised.difference(&module.defined).next() {
+        return Err(flaw!("truncated: `{name}` is declared but never defined"));
     }
+    place_params(&mut module.contents.kernels, &module.contents.target)?;
+    Ok(module.contents)
 }
 
 /// Moves parameters to where the driver will put them on `device`.

@@ -34,6 +34,16 @@ fn every_format_gives_the_same_signatures() {
 }
 
 #[test]
+fn debug_and_relocatable_cubins_are_read() {
+    for (option, local_bytes) in [("-O0", Some(256)), ("-c", None)] {
+        let cubin = samples::cubin(&format!("{PTXAS} {option}"), "sm_90", &PTX);
+        let image = select(&cubin, &nvidia("sm_90")).unwrap();
+        assert_eq!(image.kernels[1].static_local_bytes, local_bytes, "{option}");
+        assert_eq!(size_of_variable(&image, "counter"), Some(8), "{option}");
+    }
+}
+
+#[test]
 fn bytes_need_no_alignment() {
     for sample in samples::ALL.iter() {
         let shifted = [&[0], &sample.bytes[..]].concat();
@@ -116,6 +126,7 @@ fn ptx_as_editors_save_it_is_cleaned() {
     assert_eq!(*clean.images[0].bytes, *format!("{LIMITS_PTX}\0").as_bytes());
     let saved = format!("\u{feff}{}\0\0", LIMITS_PTX.replace('\n', "\r\n"));
     assert_eq!(inspect(saved.as_bytes()).unwrap(), clean);
+    assert_eq!(inspect(LIMITS_PTX.replace('\n', "\r").as_bytes()).unwrap(), clean);
 
     let accented = format!("// caf\u{e9}\n{LIMITS_PTX}");
     assert!(inspect(accented.as_bytes()).unwrap().images[0].bytes.is_ascii());
