@@ -10,6 +10,11 @@ pub const DEVICE_SPIN: Duration = Duration::from_millis(10);
 
 /// A sleeping wait oversleeps by at most this fraction of the time that it has waited so far.
 const OVERSLEEP_DIVISOR: u32 = 128;
+/// Each poll takes the driver's lock from threads that have work to submit. So after this long a
+/// spinning wait leaves a gap between polls, of a fraction of the time that it has waited.
+const EAGER: Duration = Duration::from_micros(25);
+const GAP_DIVISOR: u32 = 16;
+const LONGEST_GAP: Duration = Duration::from_micros(5);
 const LONGEST_SLEEP: Duration = Duration::from_millis(2);
 
 /// Polls `done` until it says yes (`true`) or `deadline` passes (`false`), and at least once.
@@ -31,6 +36,11 @@ pub fn poll(deadline: Option<Instant>, mut done: impl FnMut() -> Result<bool>) -
         let waited = now - start;
         if waited > DEVICE_SPIN {
             std::thread::sleep(nap(waited).min(left));
+        } else if waited > EAGER {
+            let gap = (waited / GAP_DIVISOR).min(LONGEST_GAP);
+            while now.elapsed() < gap {
+                std::hint::spin_loop();
+            }
         }
         if done()? {
             return Ok(true);

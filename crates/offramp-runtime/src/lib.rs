@@ -23,7 +23,7 @@ mod watcher;
 
 pub use device::Device;
 pub use event::Event;
-pub use memory::{Access, HostAccess, Memory, Region, RegionKind, Use, free_raw};
+pub use memory::{Access, HostAccess, Memory, Region, RegionKind, Use, free_all_raw, free_raw};
 pub use offramp_core::{
     Address, Capabilities, DeviceInfo, DeviceType, Error, ErrorKind, EventKind, FloatCaps,
     KernelLimits, MemoryKind, Platform, Result, Target, VectorWidths,

@@ -15,7 +15,7 @@ crate::cases!(copies:
 fn round_trips_of_every_size(context: &Context) -> Outcome {
     let data = words(5 << 20, 4);
     let bytes: &[u8] = bytemuck::cast_slice(&data);
-    for len in [0, 1, 4097, 128 << 10, (128 << 10) + 1, 3_000_001, bytes.len() - 7] {
+    for len in [0, 1, 4097, 256 << 10, (256 << 10) + 1, 3_000_001, bytes.len() - 7] {
         // Neither side is aligned, and the bytes around the range must stay as they are.
         let mut buffer = context.device.buffer::<u8>(len + 2)?;
         context.queue.write(buffer.slice_mut(1..=len)?, &bytes[3..3 + len])?;

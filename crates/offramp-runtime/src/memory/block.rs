@@ -8,6 +8,7 @@ use offramp_core::{Address, Error, MemoryKind, Result};
 use parking_lot::RwLock;
 
 use super::check_bounds;
+use super::usage::Ledger;
 use crate::{Device, Location};
 
 /// Every block, cached ones too, so that reusing one does not touch the table.
@@ -22,13 +23,24 @@ pub(crate) struct Block {
     origin: RegionKind,
     /// The size that its raw owner asked for, or zero if it has no such owner.
     pub(super) raw_size: AtomicUsize,
+    pub(crate) ledger: Ledger,
 }
 
 impl Block {
     pub(super) fn allocate(device: Device, kind: MemoryKind, capacity: usize) -> Result<Arc<Self>> {
         let address = device.backend().allocate(kind, capacity)?;
         let (origin, raw_size) = (RegionKind::Allocation, AtomicUsize::new(0));
-        Ok(Self { device, kind, address, capacity, writable: true, origin, raw_size }.enter())
+        Ok(Self {
+            device,
+            kind,
+            address,
+            capacity,
+            writable: true,
+            origin,
+            raw_size,
+            ledger: Ledger::default(),
+        }
+        .enter())
     }
 
     /// Describes a variable of a loaded program, which must be forgotten before it is unloaded.
@@ -40,7 +52,17 @@ impl Block {
     ) -> Arc<Self> {
         let (kind, origin, raw_size) =
             (MemoryKind::Device, RegionKind::Variable, AtomicUsize::new(size));
-        Self { device, kind, address, capacity: size, writable, origin, raw_size }.enter()
+        Self {
+            device,
+            kind,
+            address,
+            capacity: size,
+            writable,
+            origin,
+            raw_size,
+            ledger: Ledger::default(),
+        }
+        .enter()
     }
 
     fn enter(self) -> Arc<Self> {
@@ -76,6 +98,13 @@ impl Block {
         let table = TABLE.read();
         let (base, block) = table.range(..=address).next_back()?;
         (address - base < block.capacity as Address).then(|| found(block))
+    }
+
+    /// The addresses of all raw allocations.
+    pub(super) fn raw_addresses() -> Vec<Address> {
+        let is_raw =
+            |block: &&Arc<Self>| !block.is_variable() && block.raw_size.load(Ordering::Acquire) > 0;
+        TABLE.read().values().filter(is_raw).map(|block| block.address).collect()
     }
 
     pub(super) fn is_variable(&self) -> bool {

@@ -16,11 +16,10 @@ use parking_lot::Mutex;
 pub(crate) use self::block::Block;
 pub use self::block::{Region, RegionKind};
 pub(crate) use self::pool::Pools;
-pub use self::raw::free_raw;
-use self::usage::Usage;
+pub use self::raw::{free_all_raw, free_raw};
 pub use self::usage::{Access, Use};
 pub(crate) use self::usage::{INLINE_USES, claim};
-use crate::timeline::{Points, Timeline};
+use crate::timeline::Timeline;
 use crate::{Device, Location, watcher};
 
 /// An allocation whose uses the runtime orders. It reads as zeros until it is written.
@@ -37,7 +36,6 @@ struct Allocation {
     /// Zeroing is put off until the first use, which often overwrites everything anyway.
     initialised: AtomicBool,
     initialising: Mutex<()>,
-    usage: Mutex<Usage>,
 }
 
 impl Device {
@@ -71,8 +69,7 @@ impl Memory {
         len: usize,
         timeline: Option<&Timeline>,
     ) -> Result<Self> {
-        let (block, pending) = device.take_block(kind, len, timeline)?;
-        Ok(Self::over(block, len, pending, None))
+        Ok(Self::over(device.take_block(kind, len, timeline)?, len, None))
     }
 
     /// The variable at `address`, which is valid for as long as `owner` is.
@@ -83,28 +80,17 @@ impl Memory {
         writable: bool,
         owner: Arc<dyn Send + Sync>,
     ) -> Self {
-        Self::over(
-            Block::variable(device, address, size, writable),
-            size,
-            Points::new(),
-            Some(owner),
-        )
+        Self::over(Block::variable(device, address, size, writable), size, Some(owner))
     }
 
     #[inline]
-    fn over(
-        block: Arc<Block>,
-        len: usize,
-        pending: Points,
-        owner: Option<Arc<dyn Send + Sync>>,
-    ) -> Self {
+    fn over(block: Arc<Block>, len: usize, owner: Option<Arc<dyn Send + Sync>>) -> Self {
         Self(Arc::new(Allocation {
             block: ManuallyDrop::new(block),
             len,
             initialised: AtomicBool::new(len == 0 || owner.is_some()),
             owner,
             initialising: Mutex::new(()),
-            usage: Mutex::new(Usage::inherit(pending)),
         }))
     }
 
@@ -158,14 +144,14 @@ impl Memory {
             self.start().expect_writable()?;
         }
         self.initialise(|| {
-            let earlier = self.0.usage.lock().conflicts(Access::Write);
+            let earlier = self.0.block.ledger.pending();
             earlier.iter().try_for_each(|point| point.wait())?;
             // SAFETY: the host addresses the block and its earlier owner's work is done. Every
             // other use initialises it first, and so waits for this.
             unsafe { std::ptr::write_bytes(self.address() as *mut u8, 0, self.size()) };
             Ok(())
         })?;
-        let pending = self.0.usage.lock().open_to_host(access)?;
+        let pending = self.0.block.ledger.lock().open_to_host(access)?;
         let guard = HostAccess { memory: self, access };
         pending.iter().try_for_each(|point| point.wait())?;
         Ok(guard)
@@ -192,12 +178,12 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
-        let pending = self.usage.get_mut().take_pending();
+        block.ledger.disown();
         match self.owner.take() {
-            None => block.device.cache_block(block, pending),
+            None => block.device.cache_block(block),
             Some(owner) => {
                 block.forget();
-                watcher::after(pending, || drop(owner));
+                watcher::after(block.ledger.pending(), || drop(owner));
             }
         }
     }
@@ -218,7 +204,7 @@ pub struct HostAccess<'a> {
 
 impl Drop for HostAccess<'_> {
     fn drop(&mut self) {
-        self.memory.0.usage.lock().close_to_host(self.access);
+        self.memory.0.block.ledger.lock().close_to_host(self.access);
     }
 }
 

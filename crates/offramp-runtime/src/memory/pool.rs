@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::Block;
 use crate::Device;
-use crate::timeline::{Point, Points, Timeline};
+use crate::timeline::{Point, Timeline};
 
 /// Sizes are rounded up to a multiple of an eighth of their power of two, within these bounds.
 const SMALLEST_STEP: usize = 256;
@@ -25,7 +25,6 @@ const PINNED_LIMIT: usize = 2 << 30;
 
 struct Cached {
     block: Arc<Block>,
-    pending: Points,
     /// Orders all the pool's blocks by the time of their return.
     stamp: u64,
 }
@@ -39,6 +38,7 @@ struct Shelves {
 }
 
 impl Shelves {
+    #[inline]
     fn pop(
         &mut self,
         capacity: usize,
@@ -62,6 +62,11 @@ impl Shelves {
     }
 }
 
+/// Whether work on `timeline`, or any work if there is none, comes after `point` without a wait.
+fn is_in_order(point: &Point, timeline: Option<&Timeline>) -> bool {
+    timeline.is_some_and(|timeline| point.is_on(timeline)) || point.is_known_past()
+}
+
 /// The cache for one kind of memory. No driver call is made under its lock.
 struct Pool {
     shelves: Mutex<Shelves>,
@@ -69,37 +74,47 @@ struct Pool {
 }
 
 impl Pool {
-    fn take(&self, capacity: usize, timeline: Option<&Timeline>) -> Option<Cached> {
-        let in_order =
-            |point: &Point| timeline.is_some_and(|t| point.is_on(t)) || point.is_known_past();
+    /// The block that was returned last, if it can be used as things stand.
+    #[inline]
+    fn take_newest(&self, capacity: usize, timeline: Option<&Timeline>) -> Option<Cached> {
+        let is_usable = |cached: &mut Cached| {
+            cached.block.ledger.is_ready(|point| is_in_order(point, timeline))
+        };
+        self.shelves.lock().pop(capacity, |shelf| shelf.pop_back_if(is_usable))
+    }
+
+    /// The block that was returned first, if the driver says that its work is over.
+    fn take_oldest(&self, capacity: usize, timeline: Option<&Timeline>) -> Option<Cached> {
         let mut shelves = self.shelves.lock();
-        let newest =
-            |shelf: &mut VecDeque<Cached>| shelf.pop_back_if(|c| c.pending.iter().all(in_order));
-        if let Some(cached) = shelves.pop(capacity, newest) {
-            return Some(cached);
-        }
-        // Past the limit, waiting for the device keeps a caller that runs ahead from taking all memory.
+        // Past the limit, waiting keeps a caller that runs ahead from taking all memory.
         let is_over =
             if shelves.bytes > self.limit { Point::wait_for_device } else { Point::has_passed };
         let oldest = shelves.pop(capacity, VecDeque::pop_front)?;
         drop(shelves);
-        if oldest.pending.iter().all(|point| in_order(point) || is_over(point)) {
+        if oldest
+            .block
+            .ledger
+            .pending()
+            .iter()
+            .all(|point| is_in_order(point, timeline) || is_over(point))
+        {
             return Some(oldest);
         }
         self.shelves.lock().put_back(oldest);
         None
     }
 
-    fn put(&self, block: Arc<Block>, pending: Points) {
+    #[inline]
+    fn put(&self, block: Arc<Block>) {
         let mut shelves = self.shelves.lock();
         shelves.clock += 1;
         shelves.bytes += block.capacity;
         let stamp = shelves.clock;
-        shelves.blocks.entry(block.capacity).or_default().push_back(Cached {
-            block,
-            pending,
-            stamp,
-        });
+        let shelf = match shelves.blocks.get_mut(&block.capacity) {
+            Some(shelf) => shelf,
+            None => shelves.blocks.entry(block.capacity).or_default(),
+        };
+        shelf.push_back(Cached { block, stamp });
         if shelves.bytes > self.limit {
             drop(shelves);
             self.shrink(self.limit, Point::has_passed);
@@ -115,7 +130,7 @@ impl Pool {
             if shelves.bytes > keep { shelves.pop_oldest() } else { None }
         };
         while let Some(cached) = next() {
-            if cached.pending.iter().all(is_over) {
+            if cached.block.ledger.pending().iter().all(is_over) {
                 released += cached.block.capacity;
                 // SAFETY: the block has no owner, and the work that used it is over.
                 unsafe { cached.block.release() };
@@ -179,38 +194,51 @@ impl Device {
         self.pools().all().iter().map(|pool| pool.shelves.lock().bytes).sum()
     }
 
-    /// A block of at least `size` bytes, and the work on `timeline` that may still use it.
+    /// A block of at least `size` bytes that no work uses, other than work on `timeline`.
+    #[inline]
     pub(crate) fn take_block(
         self,
         kind: MemoryKind,
         size: usize,
         timeline: Option<&Timeline>,
-    ) -> Result<(Arc<Block>, Points)> {
+    ) -> Result<Arc<Block>> {
+        if size as u64 <= self.pools().max_allocation
+            && let Some(cached) = self.pools().of(kind).take_newest(capacity_for(size), timeline)
+        {
+            return Ok(cached.block);
+        }
+        self.find_block(kind, size, timeline)
+    }
+
+    /// Keeps `block` for reuse behind the work in its ledger.
+    #[inline]
+    pub(crate) fn cache_block(self, block: Arc<Block>) {
+        self.pools().of(block.kind).put(block);
+    }
+
+    #[cold]
+    fn find_block(
+        self,
+        kind: MemoryKind,
+        size: usize,
+        timeline: Option<&Timeline>,
+    ) -> Result<Arc<Block>> {
         let most = self.pools().max_allocation;
         if size as u64 > most {
             return Err(Error::OutOfMemory(format!(
                 "cannot allocate {size} bytes on {self}, whose largest allocation is {most} bytes"
             )));
         }
-        let capacity = capacity_for(size);
-        match self.pools().of(kind).take(capacity, timeline) {
-            Some(cached) => Ok((cached.block, cached.pending)),
-            None => Ok((self.new_block(kind, capacity)?, Points::new())),
-        }
-    }
-
-    /// Keeps `block` for reuse behind the work in `pending`.
-    pub(crate) fn cache_block(self, block: Arc<Block>, pending: Points) {
-        self.pools().of(block.kind).put(block, pending);
-    }
-
-    fn new_block(self, kind: MemoryKind, capacity: usize) -> Result<Arc<Block>> {
         if kind == MemoryKind::Managed
             && !self.capabilities().contains(Capabilities::MANAGED_MEMORY)
         {
             return Err(Error::Unsupported(format!("{self} has no managed memory")));
         }
-        self.with_room(|| Block::allocate(self, kind, capacity))
+        let capacity = capacity_for(size);
+        match self.pools().of(kind).take_oldest(capacity, timeline) {
+            Some(cached) => Ok(cached.block),
+            None => self.with_room(|| Block::allocate(self, kind, capacity)),
+        }
     }
 
     /// Runs `attempt`, and once more with the cache given back if it runs out of memory.

@@ -19,7 +19,7 @@ impl Device {
         if size == 0 {
             return Err(Error::InvalidValue("cannot allocate 0 bytes".into()));
         }
-        let (block, _) = self.take_block(kind, size, None)?;
+        let block = self.take_block(kind, size, None)?;
         block.raw_size.store(size, Ordering::Release);
         Ok(block.address)
     }
@@ -45,6 +45,15 @@ pub fn free_raw(address: Address) -> Result<()> {
     let block = Block::with(address, claim)
         .unwrap_or(Err("is not a live allocation"))
         .map_err(|reason| Error::InvalidAddress { address, reason })?;
-    block.device.cache_block(block, busy_points());
+    block.ledger.add_unknown_uses(busy_points());
+    block.device.cache_block(block);
     Ok(())
+}
+
+/// Frees every raw allocation, as [`free_raw`] would.
+pub fn free_all_raw() {
+    for address in Block::raw_addresses() {
+        // It fails only if another thread has just freed the allocation.
+        let _ = free_raw(address);
+    }
 }

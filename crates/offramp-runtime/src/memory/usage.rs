@@ -1,9 +1,10 @@
 //! Who is using an allocation, and so what a new use must wait for.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use offramp_core::{Error, Result};
-use parking_lot::MutexGuard;
+use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::Memory;
@@ -37,28 +38,68 @@ pub struct Use<'a> {
 pub(super) struct Usage {
     write: Option<Point>,
     /// The last read on each queue since `write`.
-    reads: Points,
+    reads: SmallVec<[Point; 1]>,
     host_readers: usize,
     host_writer: bool,
 }
 
+/// A block's [`Usage`]. It stays with the block from one owner to the next, which is what orders a
+/// new owner's first use (always a write) behind the last owner's work.
+#[derive(Default)]
+pub(crate) struct Ledger {
+    usage: Mutex<Usage>,
+    /// If not, `usage` is empty, and the allocator need not look at it.
+    written: AtomicBool,
+}
+
+impl Ledger {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Usage> {
+        self.written.store(true, Ordering::Relaxed);
+        self.usage.lock()
+    }
+
+    /// Notes work that may use the block in ways that nobody has declared.
+    pub(crate) fn add_unknown_uses(&self, points: Points) {
+        if !points.is_empty() {
+            let mut usage = self.lock();
+            usage.reads.retain(|read| !points.iter().any(|point| read.precedes(point)));
+            usage.reads.extend(points);
+        }
+    }
+
+    /// The work that may still touch the block.
+    pub(super) fn pending(&self) -> Points {
+        self.lock().conflicts(Access::Write)
+    }
+
+    /// For a block with no owner: whether all its pending work `is_settled`.
+    #[inline]
+    pub(super) fn is_ready(&self, is_settled: impl Fn(&Point) -> bool) -> bool {
+        if !self.written.load(Ordering::Relaxed) {
+            return true;
+        }
+        let mut usage = self.usage.lock();
+        if usage.conflicting(Access::Write).next().is_some() {
+            return usage.conflicting(Access::Write).all(is_settled);
+        }
+        *usage = Usage::default();
+        self.written.store(false, Ordering::Relaxed);
+        true
+    }
+
+    /// Forgets host views that the last owner leaked.
+    #[inline]
+    pub(super) fn disown(&self) {
+        if self.written.load(Ordering::Relaxed) {
+            let mut usage = self.usage.lock();
+            (usage.host_readers, usage.host_writer) = (0, false);
+        }
+    }
+}
+
 impl Usage {
-    /// The usage of a block whose last owner's work is `pending`. The first use is always a write,
-    /// so filing that work as reads orders it.
-    pub(super) fn inherit(pending: Points) -> Self {
-        Self { reads: pending, ..Self::default() }
-    }
-
-    /// The work that may still touch the memory.
-    pub(super) fn take_pending(&mut self) -> Points {
-        let mut pending = std::mem::take(&mut self.reads);
-        pending.extend(self.write.take());
-        pending.retain(|point| !point.is_known_past());
-        pending
-    }
-
     /// The work that must finish before `access`.
-    pub(super) fn conflicts(&self, access: Access) -> Points {
+    fn conflicts(&self, access: Access) -> Points {
         self.conflicting(access).cloned().collect()
     }
 
@@ -135,7 +176,7 @@ pub(crate) fn claim(
 ) -> Result<()> {
     if let [] | [_] = uses {
         return uses.iter().try_for_each(|only| {
-            let mut usage = only.memory.0.usage.lock();
+            let mut usage = only.memory.0.block.ledger.lock();
             usage.check_host(only.access)?;
             usage.add(only.access, timeline, position, after);
             Ok(())
@@ -148,7 +189,7 @@ pub(crate) fn claim(
 
     let mut locked: SmallVec<[MutexGuard<'_, Usage>; INLINE_USES]> = SmallVec::new();
     for one in &sorted {
-        let usage = one.memory.0.usage.lock();
+        let usage = one.memory.0.block.ledger.lock();
         usage.check_host(one.access)?;
         locked.push(usage);
     }

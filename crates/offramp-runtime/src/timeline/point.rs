@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use offramp_core::Result;
-use smallvec::SmallVec;
 
 use super::Timeline;
 use crate::Device;
 
-pub(crate) type Points = SmallVec<[Point; 2]>;
+pub(crate) type Points = Vec<Point>;
 
 /// Stands for the commands of one queue up to and including `position`.
 #[derive(Clone)]

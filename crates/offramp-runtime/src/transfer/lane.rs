@@ -9,7 +9,7 @@ use super::Location;
 use crate::Device;
 use crate::event::Marker;
 use crate::memory::Block;
-use crate::timeline::{Point, Points};
+use crate::timeline::Point;
 
 /// A device's idle lanes.
 #[derive(Default)]
@@ -55,29 +55,25 @@ impl Drop for Lane {
 
 /// Pinned memory from the cache that no work is using. Declare it before the [`Lane`] that will,
 /// so that the lane is dropped, and so drained, first.
-pub(super) struct Bounce {
-    block: Arc<Block>,
-    pending: Points,
-}
+pub(super) struct Bounce(Arc<Block>);
 
 impl Bounce {
     pub(super) fn new(device: Device, size: usize) -> Result<Self> {
-        let (block, _) = device.take_block(MemoryKind::Pinned, size, None)?;
-        Ok(Self { block, pending: Points::new() })
+        device.take_block(MemoryKind::Pinned, size, None).map(Self)
     }
 
     pub(super) fn start(&self) -> Location {
-        self.block.start()
+        self.0.start()
     }
 
     /// Keeps the memory from being reused until `point` has passed.
-    pub(super) fn use_until(&mut self, point: Point) {
-        self.pending.push(point);
+    pub(super) fn use_until(&self, point: Point) {
+        self.0.ledger.add_unknown_uses(vec![point]);
     }
 }
 
 impl Drop for Bounce {
     fn drop(&mut self) {
-        self.block.device.cache_block(Arc::clone(&self.block), std::mem::take(&mut self.pending));
+        self.0.device.cache_block(Arc::clone(&self.0));
     }
 }

@@ -8,7 +8,6 @@ mod lane;
 mod location;
 mod rect;
 mod staging;
-mod stream;
 
 use offramp_core::{Address, Command, Error, Result};
 

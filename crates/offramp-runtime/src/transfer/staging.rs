@@ -10,20 +10,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use offramp_core::{Command, EventKind, Result};
 
 use super::lane::{Bounce, Lane};
-use super::{Location, rect, stream};
+use super::{Location, rect};
 use crate::Device;
 use crate::event::Marker;
 use crate::timeline::{Task, Turn};
 
 /// Up to this size a copy goes through the queue itself in one piece, which has the least latency.
-const ONE_PIECE: usize = 128 << 10;
+const ONE_PIECE: usize = 256 << 10;
 /// Chunks are powers of two within these bounds, so that the pinned cache serves every copy.
-const SMALLEST_CHUNK: usize = 64 << 10;
+/// Each costs two calls under the driver's lock, which is what limits smaller ones.
+const SMALLEST_CHUNK: usize = 256 << 10;
 const LARGEST_CHUNK: usize = 2 << 20;
 /// A thread is worth starting for this many bytes.
-const BYTES_PER_THREAD: usize = 2 << 20;
+const BYTES_PER_THREAD: usize = 3 << 20;
 /// With fewer chunks than this, a thread's copies hardly overlap the device's.
-const CHUNKS_PER_THREAD: usize = 8;
+const CHUNKS_PER_THREAD: usize = 4;
 const MOST_THREADS: usize = 16;
 
 static THREADS: LazyLock<usize> =
@@ -75,7 +76,7 @@ pub(super) unsafe fn task(device: Device, dst: Location, src: Location, len: usi
 impl Staged {
     /// The device cannot reach the source, so no earlier command of its can be writing it.
     fn upload_in_queue(&self, turn: &mut Turn<'_>) -> Result<()> {
-        let mut bounce = Bounce::new(turn.device(), self.len)?;
+        let bounce = Bounce::new(turn.device(), self.len)?;
         bounce.use_until(turn.point());
         // SAFETY: the ranges are vouched for; the bounce buffer is idle, and is kept for the command.
         unsafe {
@@ -85,7 +86,7 @@ impl Staged {
     }
 
     fn download_in_queue(&self, turn: &mut Turn<'_>) -> Result<()> {
-        let mut bounce = Bounce::new(turn.device(), self.len)?;
+        let bounce = Bounce::new(turn.device(), self.len)?;
         bounce.use_until(turn.point());
         // SAFETY: as for an upload, and the bounce buffer is read only after the command is done.
         unsafe {
@@ -146,7 +147,7 @@ impl Staged {
         unsafe {
             lane.submit(&match self.direction {
                 Direction::Upload => {
-                    stream::copy(slot.buffer.pointer(), self.src.add(offset).pointer(), len);
+                    copy_nonoverlapping(self.src.add(offset).pointer(), slot.buffer.pointer(), len);
                     command(self.dst.add(offset), slot.buffer, len)
                 }
                 Direction::Download => command(slot.buffer, self.src.add(offset), len),
@@ -162,7 +163,9 @@ impl Staged {
         slot.marker.wait(None)?;
         if self.direction == Direction::Download {
             // SAFETY: the device has filled the slot with this thread's chunk of the vouched range.
-            unsafe { stream::copy(self.dst.add(offset).pointer(), slot.buffer.pointer(), len) };
+            unsafe {
+                copy_nonoverlapping(slot.buffer.pointer(), self.dst.add(offset).pointer(), len)
+            };
         }
         Ok(())
     }
