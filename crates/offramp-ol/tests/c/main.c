@@ -1,11 +1,15 @@
-/* Usage: api-test KERNEL_DIRECTORY [DEVICE_INDEX] */
+/*
+ * Usage: api-test KERNEL_DIRECTORY [DEVICE_INDEX]
+ *
+ * API_TEST_SECONDS sets how long a case may take before it counts as hung.
+ */
 #include "test.h"
 
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_CASES = 128, NO_DEVICE = -1, TIME_LIMIT_SECONDS = 60 };
+enum { MAX_CASES = 128, NO_DEVICE = -1, DEFAULT_SECONDS = 60 };
 
 typedef struct {
     const char *name;
@@ -73,7 +77,8 @@ static void run_on_device(const Case *test, int index) {
 
 static bool passes(const Case *test, int index) {
     if (fork() == 0) {
-        alarm(TIME_LIMIT_SECONDS);
+        const char *seconds = getenv("API_TEST_SECONDS");
+        alarm(seconds ? atoi(seconds) : DEFAULT_SECONDS);
         index == NO_DEVICE ? test->body() : run_on_device(test, index);
         exit(failed);
     }

@@ -2,6 +2,7 @@
 #include "test.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 enum { THREADS = 8, ROUNDS = 50 };
 
@@ -81,6 +82,18 @@ TEST(shutdown_from_an_exit_handler) {
 TEST(shutdown_from_an_exit_handler_that_outlives_the_driver) {
     atexit(shut_down);
     leave_objects();
+}
+
+static void block_forever(void *unused) {
+    (void)unused;
+    for (;;)
+        pause();
+}
+
+TEST(shutdown_with_a_stalled_queue) {
+    leave_objects();
+    OK(olLaunchHostFunction(queue, block_forever, NULL));
+    OK(olShutDown());
 }
 
 TEST(exit_without_shutdown) { leave_objects(); }

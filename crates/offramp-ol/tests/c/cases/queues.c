@@ -13,6 +13,8 @@ static void wait_at_gate(void *unused) {
     sem_wait(&gate);
 }
 
+static void post(void *semaphore) { sem_post(semaphore); }
+
 /* Holds up all later work on `queue` until `gate` is posted. */
 static void stall(void) {
     sem_init(&gate, 0, 0);
@@ -134,6 +136,22 @@ DEVICE_TEST(shutdown_finishes_queued_work) {
     OK(olLaunchHostFunction(queue, triple, &word));
     OK(olShutDown());
     CHECK(word == 3);
+    OK(olInit());
+}
+
+DEVICE_TEST(shutdown_leaves_a_destroyed_queue_what_it_uses) {
+    uint32_t *pinned = allocate(device, OL_ALLOC_TYPE_HOST, 4);
+    ol_symbol_handle_t iota = find_kernel(test_program(), "iota");
+    static sem_t done;
+    sem_init(&done, 0, 0);
+    stall();
+    OK(olLaunchKernel(queue, device, iota, &pinned, sizeof pinned, &single));
+    OK(olLaunchHostFunction(queue, post, &done));
+    OK(olDestroyQueue(queue));
+    OK(olShutDown());
+    CHECK(sem_trywait(&done) != 0);
+    sem_post(&gate);
+    sem_wait(&done);
     OK(olInit());
 }
 
