@@ -1,0 +1,59 @@
+//! Chooses Cranelift's settings for a processor.
+
+use cranelift_codegen::isa::{Builder, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable, Flags};
+use offramp_ir::{Arch, Result, Target, Vectors};
+
+use crate::failure;
+
+/// The size of Cranelift's vectors.
+pub(crate) const VECTOR_BYTES: u32 = 16;
+
+const SETTINGS: &[(&str, &str)] = &[
+    ("opt_level", "speed"),
+    ("is_pic", "true"),
+    ("use_colocated_libcalls", "true"),
+    // The input is verified already, and this would be a third of the compile time.
+    ("enable_verifier", "false"),
+    ("unwind_info", "false"),
+    // A large frame must touch the stack's guard page, not step over it.
+    ("enable_probestack", "true"),
+    ("probestack_strategy", "inline"),
+];
+
+/// Describes one of Cranelift's presets, such as `x86-64-v3`, or this processor if the name is
+/// empty. The features are the names of Cranelift's flags.
+pub(crate) fn describe(processor: &str) -> Result<Target> {
+    let mut builder =
+        cranelift_native::builder_with_options(processor.is_empty()).map_err(failure)?;
+    if !processor.is_empty() {
+        builder.enable(processor).map_err(failure)?;
+    }
+    let flags = finish(&builder)?.isa_flags();
+    let enabled = flags.iter().filter(|flag| flag.as_bool() == Some(true));
+    let features: Vec<_> = enabled.map(|flag| flag.name).collect();
+    Ok(Target {
+        features: features.join(","),
+        vectors: Vectors::Any,
+        vector_bits: VECTOR_BYTES * 8,
+        fma: true,
+        narrow_arithmetic: true,
+        ..Target::baseline(Arch::Host, processor)
+    })
+}
+
+pub(crate) fn for_target(target: &Target) -> Result<OwnedTargetIsa> {
+    let mut builder = cranelift_native::builder_with_options(false).map_err(failure)?;
+    for feature in target.features.split_terminator(',') {
+        builder.enable(feature).map_err(failure)?;
+    }
+    finish(&builder)
+}
+
+fn finish(builder: &Builder) -> Result<OwnedTargetIsa> {
+    let mut shared = settings::builder();
+    for (name, value) in SETTINGS {
+        shared.set(name, value).map_err(failure)?;
+    }
+    builder.finish(Flags::new(shared)).map_err(failure)
+}
