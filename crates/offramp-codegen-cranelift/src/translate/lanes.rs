@@ -107,6 +107,15 @@ impl Translator<'_> {
         lane: clif::Type,
         order: &[usize],
     ) -> clif::Value {
+        // The default processor of some virtual machines has no byte shuffle.
+        if !self.isa.has_x86_pshufb_lowering() {
+            let pair = pair.map(|part| self.reinterpret(part, vector_of(lane)));
+            let pick = |&at: &usize| {
+                self.ins().extractlane(pair[at / order.len()], (at % order.len()) as u8)
+            };
+            let scalars = order.iter().map(pick).collect();
+            return self.assemble(scalars).parts[0];
+        }
         let width = lane.bytes() as usize;
         let byte = |at: usize| (order[at / width] * width + at % width) as u8;
         let bytes: Vec<u8> = (0..VECTOR_BYTES as usize).map(byte).collect();

@@ -38,7 +38,7 @@ pub(crate) fn translate(
     let mut translator = Translator {
         source,
         constants,
-        has_fma: isa.has_native_fma(),
+        isa,
         cursor: FuncCursor::new(&mut function),
         blocks,
         values: vec![None; source.value_count()],
@@ -51,7 +51,7 @@ pub(crate) fn translate(
 struct Translator<'a> {
     source: &'a Function,
     constants: &'a Constants,
-    has_fma: bool,
+    isa: &'a dyn TargetIsa,
     cursor: FuncCursor<'a>,
     /// Where each block starts. One may become several.
     blocks: Vec<clif::Block>,
@@ -142,7 +142,7 @@ impl Translator<'_> {
             Op::Binary(op) => self.binary(*op, inst),
             Op::PtrAdd => self.binary(offramp_ir::BinaryOp::Add, inst),
             Op::Fma => self.multiply_add(args, true),
-            Op::MulAdd => self.multiply_add(args, self.has_fma),
+            Op::MulAdd => self.multiply_add(args, self.isa.has_native_fma()),
             Op::ICmp(cmp) => self.compare_integers(*cmp, args),
             Op::FCmp(cmp) => self.compare_floats(*cmp, args),
             Op::Select => self.select(args),
