@@ -135,10 +135,12 @@ impl Types {
         let scalar =
             info.value_type().filter(|ty| !ty.is_vector() && !ty.is_ptr() && !ty.is_void());
         let scalar = scalar.ok_or_else(|| error!(Invalid, "a vector of type %{element}"))?;
-        let lanes = (mapping::VECTOR_LANES.into_iter().find(|&known| u32::from(known) == lanes))
-            .ok_or_else(|| {
-                error!(Unsupported, "a vector of {lanes} lanes, not 2, 3, 4, 8 or 16")
-            })?;
+        // clang's optimiser makes vectors of one lane, which are scalars in the IR.
+        let lanes = (mapping::VECTOR_LANES
+            .into_iter()
+            .chain([1])
+            .find(|&known| u32::from(known) == lanes))
+        .ok_or_else(|| error!(Unsupported, "a vector of {lanes} lanes, not 2, 3, 4, 8 or 16"))?;
         let ty = scalar.with_lanes(lanes);
         let vector = TypeInfo::new(Kind::Vector { ty, element }, layout_of(ty), 1);
         Ok(TypeInfo { odd_bits: info.odd_bits, ..vector })
@@ -219,6 +221,9 @@ impl Reader<'_> {
 }
 
 pub(super) fn checked_alignment(align: u64) -> Result<u32> {
+    // clang writes an alignment as a signed byte, and 0 for one that it does not know.
+    const BYTE_OF_128: u64 = i8::MIN as u32 as u64;
+    let align = if align == BYTE_OF_128 { 128 } else { align.max(1) };
     ensure!(align.is_power_of_two(), Invalid, "an alignment of {align} is not a power of two");
     let limit = limits::ALIGNMENT;
     ensure!(align <= limit.into(), TooLarge, "an alignment of {align}, and the limit is {limit}");

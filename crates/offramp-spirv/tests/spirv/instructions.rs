@@ -161,6 +161,19 @@ fn floating_point_freedom() {
 }
 
 #[test]
+fn a_vector_of_one_lane_is_a_scalar() {
+    let module = read(
+        "%i32x1 = OpTypeVector %i32 1\n%nothing = OpUndef %i32x1",
+        "%one = OpCompositeInsert %i32x1 %n %nothing 0
+        %two = OpVectorShuffle %i32x2 %one %nothing 0 0
+        %back = OpVectorShuffle %i32x1 %two %two 1
+        %x = OpCompositeExtract %i32 %back 0
+        OpStore %p %x Aligned 4294967168",
+    );
+    assert!(module.to_string().contains("store(128) v0, v1"), "{module}");
+}
+
+#[test]
 fn flaws_whose_meaning_is_clear() {
     let module = read(
         "OpDecorate %narrow FPRoundingMode RTZ

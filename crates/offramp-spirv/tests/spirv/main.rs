@@ -5,6 +5,7 @@ mod constants;
 mod damage;
 mod errors;
 mod instructions;
+mod operations;
 mod producers;
 mod tools;
 mod writer;

@@ -90,7 +90,8 @@ impl Body<'_, '_> {
         if !self.reader.types.get(ty)?.is_aggregate() {
             let lane = self.lane_index(ty, indices)?;
             let (part, whole) = (self.operand(part)?.value, self.operand_of(ty, whole)?);
-            return Ok(self.b.insert(whole, lane, part));
+            let is_vector = self.b.ty(whole).is_vector();
+            return Ok(if is_vector { self.b.insert(whole, lane, part) } else { part });
         }
         let slot = self.slot(self.reader.types.layout(ty)?);
         self.store_aligned(slot, ty, whole)?;
@@ -150,7 +151,7 @@ impl Body<'_, '_> {
             lanes.push(lane as u16);
         }
         ensure!(lanes.len() == ty.lanes.into(), Invalid, "{} lanes for a {ty}", lanes.len());
-        if first == second {
+        if first == second && first > 1 && ty.is_vector() {
             return Ok(self.b.shuffle(x, y, &lanes));
         }
         let picked = lanes.into_iter().map(|lane| match lane.checked_sub(first) {

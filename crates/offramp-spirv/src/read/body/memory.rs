@@ -28,8 +28,7 @@ impl Access {
         let mut access = Self::aligned(natural_align);
         access.flags.set(Flags::VOLATILE, mask.contains(MemoryAccess::VOLATILE));
         if mask.contains(MemoryAccess::ALIGNED) {
-            // LLVM writes 0 for an alignment that it does not know.
-            access.align = checked_alignment(operands.word()?.max(1).into())?;
+            access.align = checked_alignment(operands.word()?.into())?;
         }
         Ok(access)
     }
