@@ -15,6 +15,9 @@ pub(super) const METADATA: &str = r#"!0 = !{!"spaces"}
 !6 = !{!3, !3, i64 0}
 "#;
 
+/// In bytes.
+const WIDEST_LANE: u32 = 8;
+
 fn alias_class(space: Option<Space>) -> &'static str {
     match space {
         Some(Space::Private) => ", !tbaa !4",
@@ -57,6 +60,7 @@ impl Writer<'_> {
             (Op::Store { align }, [pointer, value]) => {
                 let value = self.widen_pointer(value, self.func.ty(inst.args[1]));
                 let class = alias_class(self.space_accessed(inst));
+                let align = self.trusted(inst, *align);
                 format!("store{} {value}, {pointer}, align {align}{class}", volatility(inst))
             }
             (Op::MaskedLoad { align }, [pointer, mask]) => {
@@ -83,8 +87,15 @@ impl Writer<'_> {
         self.func.ty(inst.args[0]).space()
     }
 
+    /// A host buffer may be any memory of the caller's, so only the kernel's own is taken to be
+    /// aligned for vector moves that fault.
+    fn trusted(&self, inst: &Inst, align: u32) -> u32 {
+        let own = matches!(self.space_accessed(inst), Some(Space::Private | Space::Local));
+        if own || !self.target.is_host() { align } else { align.min(WIDEST_LANE) }
+    }
+
     fn load(&mut self, inst: &Inst, pointer: &Operand, align: u32) -> String {
-        let space = self.space_accessed(inst);
+        let (space, align) = (self.space_accessed(inst), self.trusted(inst, align));
         let invariant = inst.flags.contains(Flags::INVARIANT) || space == Some(Space::Constant);
         let invariant = if invariant { ", !invariant.load !{}" } else { "" };
         let (volatile, class) = (volatility(inst), alias_class(space));
@@ -124,7 +135,7 @@ impl Writer<'_> {
         let per_lane = matches!(inst.op, Op::Gather { .. } | Op::Scatter { .. });
         let pointer = self.func.ty(inst.args[0]).with_lanes(if per_lane { data.lanes } else { 1 });
         let name = format!("masked.{name}.{}.{}", self.suffix(data), self.suffix(pointer));
-        let align = Operand::new("i32", align);
+        let align = Operand::new("i32", self.trusted(inst, align));
         let args = match value {
             Some(value) => [value.clone(), address, align, mask.clone()],
             None => [address, align, mask.clone(), self.constant(data, 0)],

@@ -59,6 +59,15 @@ fn gathers_take_negative_indices_and_scatters_write_in_order() {
 }
 
 #[test]
+fn a_buffer_need_not_be_aligned_for_its_vectors() {
+    let body = "v5: global* = ptradd v3, i64 4
+        v6: global* = ptradd v4, i64 4
+        v7: i32x4 = load(16) v5
+        store(16) v6, v7";
+    expect(&kernel(body), &[999, 1, 2, 3, 4]);
+}
+
+#[test]
 fn lanes_move_and_combine() {
     let body = "v5: i32x4 = load(4) v3
         v6: i32 = extract(3) v5
