@@ -267,8 +267,10 @@ impl Pool {
         self.spinning.fetch_add(1, SeqCst);
     }
 
+    /// Whether spinning could keep another thread from a core.
     pub(super) fn is_crowded(&self) -> bool {
-        self.awake.load(Relaxed) >= self.threads && self.lent_cores.load(Relaxed) == 0
+        let all_awake = self.awake.load(Relaxed) >= self.threads;
+        self.threads == 1 || (all_awake && self.lent_cores.load(Relaxed) == 0)
     }
 
     /// Puts a spinning worker to sleep, for at most `nap` if it is the last to keep watch.

@@ -1,7 +1,7 @@
 //! What a thread does while it waits for a queue: it runs the work itself if it can.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use offramp_core::Result;
 
@@ -31,17 +31,26 @@ pub(crate) fn wait(queue: &Arc<Queue>, position: u64, deadline: Option<Instant>)
     Ok(true)
 }
 
+/// How long to spin for another thread's work. With one core, that would only hold it up.
+fn patience(queue: &Queue) -> Duration {
+    if queue.pool.threads() == 1 { Duration::ZERO } else { SPIN }
+}
+
 /// Waits without running anything, since a work-group cannot be interrupted at the deadline.
 fn stand_by(queue: &Queue, position: u64, deadline: Instant) -> bool {
     let done = || queue.progress.completed() >= position;
-    if queue.needs_driver() {
+    // A worker that has to be woken may well be given this thread's core.
+    let needs_waking = queue.needs_driver() && !queue.pool.has_spinner();
+    if needs_waking {
         queue.pool.hurry();
     }
     let left = deadline.saturating_duration_since(Instant::now());
     if left.is_zero() {
         return done();
     }
-    spin(left.min(SPIN), done);
+    if !needs_waking {
+        spin(left.min(patience(queue)), done);
+    }
     done() || queue.pool.lend_core(|| queue.progress.sleep_until(position, Some(deadline)))
 }
 
@@ -73,7 +82,7 @@ fn work_towards(queue: &Arc<Queue>, position: u64) -> Option<Marker> {
         }
         let is_last = completed + 1 == position;
         let now = spin(LOOK_INTERVAL, || is_last && queue.progress.completed() >= position);
-        if now - *idle_since.get_or_insert(now) > SPIN {
+        if now - *idle_since.get_or_insert(now) >= patience(queue) {
             queue.pool.lend_core(|| queue.progress.sleep_until(position, None));
         }
     }
