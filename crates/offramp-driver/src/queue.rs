@@ -5,8 +5,8 @@
 //! the stream, and only a thread that submits during a wait records an event for them first.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use offramp_core::{Result, wait};
@@ -17,17 +17,28 @@ use crate::{Calls, Driver, Entry, Status, call};
 const STREAM_NON_BLOCKING: u32 = 1;
 pub(crate) const EVENT_DISABLE_TIMING: u32 = 2;
 
-/// The event behind the work that one thread waits for, or null while that is all the work.
-type Marker<D> = Arc<AtomicPtr<<D as Driver>::Event>>;
+/// The low half of [`Queue::state`] counts waiters, and the high half is their round.
+const WAITERS: u64 = u32::MAX as u64;
+const ONE_ROUND: u64 = WAITERS + 1;
+
+fn round_of(state: u64) -> u64 {
+    state & !WAITERS
+}
+
+/// The event behind the work that the waiters of a past round wait for.
+struct Marker<D: Driver> {
+    round: u64,
+    waiters: u64,
+    event: *mut D::Event,
+}
 
 /// What a [`RawQueue`](offramp_core::RawQueue) points to. Every `unsafe` method needs the stream's
 /// device to be current, unless [`Driver::may_skip_entering`].
 pub(crate) struct Queue<D: Driver> {
     pub(crate) stream: *mut D::Stream,
-    /// The waiters that have no event yet.
-    unmarked: Mutex<Vec<Marker<D>>>,
-    /// Whether there are any, for submitters to read without the lock.
-    has_unmarked: AtomicBool,
+    /// The waiters that poll the stream. A round ends, under the lock, when they get a marker.
+    state: AtomicU64,
+    markers: Mutex<Vec<Marker<D>>>,
 }
 
 impl<D: Driver> Queue<D> {
@@ -35,71 +46,86 @@ impl<D: Driver> Queue<D> {
         let mut stream = null_mut();
         // SAFETY: the driver only writes the new handle.
         unsafe { call!(calls.create_stream(&raw mut stream, STREAM_NON_BLOCKING)) }?;
-        Ok(Self { stream, unmarked: Mutex::default(), has_unmarked: AtomicBool::new(false) })
+        Ok(Self { stream, state: AtomicU64::new(0), markers: Mutex::default() })
     }
 
     /// The stream, for adding work that those who wait now do not wait for.
     #[inline]
     pub(crate) unsafe fn for_more_work(&self, calls: &Calls<D>) -> Result<*mut D::Stream> {
-        if self.has_unmarked.load(Ordering::Relaxed) {
+        if self.state.load(Ordering::Relaxed) & WAITERS != 0 {
             // SAFETY: the caller's promise is the same.
-            unsafe { self.mark(calls) }?;
+            unsafe { self.end_round(calls) }?;
         }
         Ok(self.stream)
     }
 
     #[cold]
-    unsafe fn mark(&self, calls: &Calls<D>) -> Result<()> {
-        let mut unmarked = self.unmarked();
-        while let Some(marker) = unmarked.last() {
-            let mut event = null_mut();
-            // SAFETY: the event is new. Once it is recorded, its waiter owns it.
-            unsafe {
-                call!(calls.create_event(&raw mut event, EVENT_DISABLE_TIMING))?;
-                if let Err(error) = call!(calls.record_event(event, self.stream)) {
-                    let _ = call!(calls.destroy_event(event));
-                    return Err(error);
-                }
+    unsafe fn end_round(&self, calls: &Calls<D>) -> Result<()> {
+        let mut event = null_mut();
+        // SAFETY: the event is new, and is destroyed here only if no waiter is told of it.
+        unsafe {
+            call!(calls.create_event(&raw mut event, EVENT_DISABLE_TIMING))?;
+            let recorded = call!(calls.record_event(event, self.stream));
+            if recorded.is_ok() && self.hand_over(event) {
+                return Ok(());
             }
-            marker.store(event, Ordering::Release);
-            unmarked.pop();
+            recorded.and(call!(calls.destroy_event(event)))
         }
-        self.has_unmarked.store(false, Ordering::Relaxed);
-        Ok(())
     }
 
-    /// Waits for the work that is on the stream now. If that took an event, `destroy` gets it.
+    /// Gives `event` to the waiters of this round; `false` if they have all left.
+    fn hand_over(&self, event: *mut D::Event) -> bool {
+        let mut markers = self.markers();
+        let round = round_of(self.state.load(Ordering::Relaxed));
+        let waiters = self.state.swap(round.wrapping_add(ONE_ROUND), Ordering::Relaxed) & WAITERS;
+        if waiters > 0 {
+            markers.push(Marker { round, waiters, event });
+        }
+        waiters > 0
+    }
+
+    /// Waits for the work that is on the stream now. `destroy` gets an event that is done with.
+    #[inline]
     pub(crate) unsafe fn wait(
         &self,
         calls: &Calls<D>,
         deadline: Option<Instant>,
         destroy: impl FnOnce(*mut D::Event),
     ) -> Result<bool> {
-        let marker = Marker::<D>::default();
-        self.update(|unmarked| unmarked.push(Arc::clone(&marker)));
-        let poll = || match marker.load(Ordering::Acquire) {
+        let round = round_of(self.state.fetch_add(1, Ordering::Relaxed));
+        let result = wait::poll(deadline, || match self.marker_of(round) {
             // SAFETY: the stream is live.
-            event if event.is_null() => unsafe { is_done(&calls.query_stream, self.stream) },
-            // SAFETY: the event is recorded, and only this thread destroys it.
-            event => unsafe { is_done(&calls.query_event, event) },
-        };
-        let result = wait::poll(deadline, poll);
-        self.update(|unmarked| unmarked.retain(|other| !Arc::ptr_eq(other, &marker)));
-        let event = marker.load(Ordering::Acquire);
-        if !event.is_null() {
+            None => unsafe { is_done(&calls.query_stream, self.stream) },
+            // SAFETY: the event is recorded, and lives until its last waiter has left.
+            Some(event) => unsafe { is_done(&calls.query_event, event) },
+        });
+        if let Some(event) = self.leave(round) {
             destroy(event);
         }
         result
     }
 
-    fn update(&self, change: impl FnOnce(&mut Vec<Marker<D>>)) {
-        let mut unmarked = self.unmarked();
-        change(&mut unmarked);
-        self.has_unmarked.store(!unmarked.is_empty(), Ordering::Relaxed);
+    #[inline]
+    fn marker_of(&self, round: u64) -> Option<*mut D::Event> {
+        if round_of(self.state.load(Ordering::Relaxed)) == round {
+            return None;
+        }
+        self.markers().iter().find(|marker| marker.round == round).map(|marker| marker.event)
     }
 
-    fn unmarked(&self) -> MutexGuard<'_, Vec<Marker<D>>> {
-        self.unmarked.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Stops waiting. The last waiter of a past round gets its event.
+    #[inline]
+    fn leave(&self, round: u64) -> Option<*mut D::Event> {
+        let one_fewer = |state| (round_of(state) == round).then(|| state - 1);
+        self.state.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_fewer).err()?;
+        let mut markers = self.markers();
+        let index = markers.iter().position(|marker| marker.round == round)?;
+        markers[index].waiters -= 1;
+        (markers[index].waiters == 0).then(|| markers.swap_remove(index).event)
+    }
+
+    fn markers(&self) -> MutexGuard<'_, Vec<Marker<D>>> {
+        self.markers.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
