@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{self, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use cudarc::driver::sys::{
@@ -25,6 +26,7 @@ pub(crate) struct Cuda {
     device: CUdevice,
     /// The primary context, or null before first use. It is never released.
     context: AtomicPtr<sys::CUctx_st>,
+    pub(crate) hook_workspace: Mutex<hooks::Workspace>,
 }
 
 impl Cuda {
@@ -48,7 +50,7 @@ impl Cuda {
             launch_graph: api.cuGraphLaunch,
             destroy_executable: api.cuGraphExecDestroy,
         };
-        Self { api, calls, device, context: AtomicPtr::default() }
+        Self { api, calls, device, context: AtomicPtr::default(), hook_workspace: Mutex::default() }
     }
 
     #[inline]

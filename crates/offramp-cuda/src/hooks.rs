@@ -5,6 +5,7 @@
 
 use std::ffi::CString;
 use std::ptr::null_mut;
+use std::sync::PoisonError;
 
 use cudarc::driver::sys::{CUmodule, CUstream, CUstream_flags};
 use offramp_binary::{Hook, HookTable};
@@ -15,6 +16,7 @@ use crate::driver::Cuda;
 
 const ONE_WORK_ITEM: Grid = Grid { groups: [1; 3], group_size: [1; 3], dynamic_local: 0 };
 const POINTER_SIZE: usize = size_of::<Address>();
+const POINTERS_IN_A_PAGE: usize = 4096 / POINTER_SIZE;
 
 /// What an image runs when it is loaded and unloaded.
 #[derive(Default)]
@@ -33,26 +35,61 @@ pub(crate) fn find(image: &[u8]) -> Result<Hooks> {
     }))
 }
 
-/// Runs `hook`, if there is one, on a stream of its own and waits for it.
+/// A device's stream and array for running hooks. They are made for the first hook and then kept,
+/// because pinning memory takes longer than loading a module.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    stream: Option<usize>,
+    /// Pinned memory, and how many pointers it holds.
+    array: Option<(Address, usize)>,
+}
+
+impl Workspace {
+    /// # Safety
+    /// The device is current.
+    unsafe fn stream(&mut self, cuda: &Cuda) -> Result<CUstream> {
+        if let Some(stream) = self.stream {
+            return Ok(stream as CUstream);
+        }
+        let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+        // SAFETY: the driver only writes the handle.
+        unsafe { call!(cuda.api.cuStreamCreate(&raw mut stream, flags)) }?;
+        self.stream = Some(stream as usize);
+        Ok(stream)
+    }
+
+    /// # Safety
+    /// The device is current, and the stream is idle.
+    unsafe fn array(&mut self, cuda: &Cuda, pointers: usize) -> Result<Address> {
+        if let Some((small, _)) = self.array.take_if(|(_, capacity)| *capacity < pointers) {
+            // SAFETY: only work on the stream ever used it.
+            unsafe { cuda.free(MemoryKind::Pinned, small) }?;
+        }
+        if let Some((array, _)) = self.array {
+            return Ok(array);
+        }
+        let capacity = pointers.next_multiple_of(POINTERS_IN_A_PAGE);
+        // SAFETY: the device is current.
+        let array = unsafe { cuda.allocate(MemoryKind::Pinned, capacity * POINTER_SIZE) }?;
+        self.array = Some((array, capacity));
+        Ok(array)
+    }
+}
+
+/// Runs `hook`, if there is one, and waits for it.
 ///
 /// # Safety
 /// The device is current, and `hook` describes `module`, which nothing else is using.
 pub(crate) unsafe fn run(cuda: &Cuda, module: CUmodule, hook: Option<&Hook>) -> Result<()> {
     let Some(hook) = hook else { return Ok(()) };
-    let api = cuda.api;
     let entries = hook.table.as_ref().map_or(0, |table| table.entries.len());
-    let mut stream = null_mut();
-    // SAFETY: the array has room for the table and its two bounds, and both it and the stream are
-    // released only after the wait.
+    let mut workspace = cuda.hook_workspace.lock().unwrap_or_else(PoisonError::into_inner);
+    // SAFETY: the array has room for the table and its two bounds. The stream is idle whenever the
+    // lock is free.
     unsafe {
-        call!(api.cuStreamCreate(&raw mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-        let array = cuda.allocate(MemoryKind::Pinned, (entries + 2) * POINTER_SIZE);
-        let result = array.and_then(|array| {
-            let enqueued = enqueue(cuda, stream, module, hook, array);
-            let finished = call!(api.cuStreamSynchronize(stream));
-            enqueued.and(finished).and(cuda.free(MemoryKind::Pinned, array))
-        });
-        result.and(call!(api.cuStreamDestroy_v2(stream)))
+        let stream = workspace.stream(cuda)?;
+        let enqueued = enqueue(cuda, stream, module, hook, workspace.array(cuda, entries + 2)?);
+        enqueued.and(call!(cuda.api.cuStreamSynchronize(stream)))
     }
 }
 
