@@ -69,8 +69,11 @@ static int rounded_integer(real sum) { return (int)(to_bits(sum) - to_bits(ROUND
 // 2^n, for n in the range of normal exponents.
 static real power_of_two(int n) { return from_bits((word)((uint)n + BIAS) << FRACTION_BITS); }
 
-// x 2^n, for |n| up to 2 (BIAS - 1). Rounds once if x is near 1.
-static real scale(real x, int n) {
-    int first = n >> 1;
-    return x * power_of_two(first) * power_of_two(n - first);
+// x 2^n, where the low bits of `biased` are n + 2 BIAS and |n| is at most 2 (BIAS - 1). Each of two
+// factors takes half of n, so this rounds only once if x is near 1.
+static real scale_biased(real x, word biased) {
+    word first = biased >> 1;
+    return x * from_bits(first << FRACTION_BITS) * from_bits((biased - first) << FRACTION_BITS);
 }
+
+static real scale(real x, int n) { return scale_biased(x, (uint)n + 2 * BIAS); }

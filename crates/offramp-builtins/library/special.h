@@ -36,8 +36,8 @@ static pair gamma_exponent(real a) {
     pair logarithm = pair_sum(log_pair(a), (pair)(-1.0, 0.0));
     pair sum = pair_times(logarithm, a - 0.5);
     real inverse = 1.0 / a;
-    pair rest = ordered_sum(LN_SQRT_2PI - 0.5, fma(inverse, stirling_poly(inverse), LN_SQRT_2PI_LO));
-    sum = pair_sum(sum, rest);
+    real correction = fma(inverse, stirling_poly(inverse), LN_SQRT_2PI_LO);
+    sum = pair_sum(sum, ordered_sum(LN_SQRT_2PI - 0.5, correction));
     return (pair)(a < 2.5 ? t * lgamma_poly(t) : sum.x, a >= 2.5 && sum.x < INF ? sum.y : 0.0);
 }
 

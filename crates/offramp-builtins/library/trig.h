@@ -72,10 +72,10 @@ static real2 reduce_large(real magnitude, int step, int first) {
 static real2 reduce_small(real x, int step, int first) {
     real per_step = (2 / step) * INV_PI;
     real steps = first == 0 ? fma(x, per_step, ROUNDER) : fma(x, per_step, -0.5) + ROUNDER;
-    real n = steps - ROUNDER;
-    n = step == 1 ? n : fma(n, 2.0, (real)first);
+    real quadrant = step == 1 ? steps : fma(steps, 2.0, first - ROUNDER);
+    real n = quadrant - ROUNDER;
     real r = fma(n, -0.5 * PI_LO2, fma(n, -0.5 * PI_LO, fma(n, -0.5 * PI, x)));
-    return (real2)(r, step == 1 ? steps : n + ROUNDER);
+    return (real2)(r, quadrant);
 }
 
 // The one branch of these functions: large arguments are rare and cost several times as much.
@@ -98,15 +98,15 @@ static real wide_sin(real r, int quadrant) {
     return flip_in_lower_half(result, quadrant);
 }
 
-static real sin_of_reduced(real2 reduced) { return wide_sin(reduced.x, rounded_integer(reduced.y)); }
+static int quadrant_of(real2 reduced) { return (int)to_bits(reduced.y) & 3; }
 
-static real cos_of_reduced(real2 reduced) {
-    return wide_sin(reduced.x, rounded_integer(reduced.y) + 1);
-}
+static real sin_of_reduced(real2 reduced) { return wide_sin(reduced.x, quadrant_of(reduced)); }
+
+static real cos_of_reduced(real2 reduced) { return wide_sin(reduced.x, quadrant_of(reduced) + 1); }
 
 // The sine and cosine of r + quadrant pi/2, for |r| up to pi/4.
 static real2 sincos_of_reduced(real2 reduced) {
-    int quadrant = rounded_integer(reduced.y);
+    int quadrant = quadrant_of(reduced);
     real r = reduced.x;
     real z = r * r;
     real sine = fma(r * z, sin_poly(z), r);

@@ -16,7 +16,7 @@ static LIBRARY: LazyLock<Result<Library<'static>>> =
 /// How a library function gets into a kernel.
 enum Import {
     /// It is straight-line code, copied to each use with as many lanes as the operands have.
-    Pasted(Box<Function>),
+    Pasted(Box<Straight>),
     /// It has branches, so it is in the module and is called once for each lane.
     Called(FuncId),
 }
@@ -52,7 +52,7 @@ impl<'m> Imports<'m> {
             self.known.insert(symbol.clone(), import(library, self.module, declaration)?);
         }
         Ok(match &self.known[&symbol] {
-            Import::Pasted(func) => paste(b, func, args),
+            Import::Pasted(code) => code.paste(b, args),
             &Import::Called(id) => call_by_lane(b, id, self.module[id].ret, args),
         })
     }
@@ -73,9 +73,8 @@ fn import(library: &Library<'_>, module: &mut Module, mut declaration: Function)
     let mut scratch = Module::default();
     scratch.add_function(declaration.clone());
     library.resolve(&mut scratch)?;
-    let func = scratch.functions.swap_remove(0);
-    if is_straight(&func) {
-        return Ok(Import::Pasted(Box::new(func)));
+    if let Some(code) = Straight::new(scratch.functions.swap_remove(0)) {
+        return Ok(Import::Pasted(Box::new(code)));
     }
     let id = module.add_function(declaration);
     library.resolve(module)?;
@@ -83,44 +82,62 @@ fn import(library: &Library<'_>, module: &mut Module, mut declaration: Function)
     Ok(Import::Called(id))
 }
 
-/// The scalars that a one-block function returns, and the instructions that compute them.
-fn split_results(func: &Function) -> Option<(&[Value], &[Value])> {
-    let (&end, body) = func[Block::ENTRY].insts.split_last()?;
-    let returned = func[end].args.as_slice();
-    match body.split_last() {
-        _ if func[end].op != Op::Return => None,
-        Some((&last, rest)) if returned == [last] && func[last].op == Op::Build => {
-            Some((&func[last].args, rest))
+/// A function that means the same with each scalar widened to a vector.
+struct Straight {
+    func: Function,
+    /// Its constants, and then its instructions.
+    steps: Vec<Value>,
+    results: Vec<Value>,
+}
+
+impl Straight {
+    fn new(func: Function) -> Option<Self> {
+        let (&end, body) = func[Block::ENTRY].insts.split_last()?;
+        let (Op::Return, &[returned]) = (&func[end].op, func[end].args.as_slice()) else {
+            return None;
+        };
+        let results = (0..func.ret.lanes).map(|lane| find_lane(&func, returned, lane));
+        let results = results.collect::<Option<_>>()?;
+        let is_scalar = |value: &Value| !func.ty(*value).is_vector();
+        let widens = |value: Value| {
+            let inst = &func[value];
+            let is_cast = inst.op == Op::Cast(CastOp::Bitcast);
+            (inst.op.is_lanewise() || is_cast) && inst.args.iter().all(is_scalar)
+        };
+        // Vectors only gather the results.
+        let body = body.iter().copied().filter(is_scalar);
+        if !body.clone().all(widens) {
+            return None;
         }
-        _ => Some((returned, body)),
+        let constants = func.values().filter(|&value| func[value].op.is_constant());
+        let steps = constants.filter(is_scalar).chain(body).collect();
+        Some(Self { func, steps, results })
+    }
+
+    fn paste(&self, b: &mut Builder<'_>, args: &[Value]) -> Vec<Value> {
+        let lanes = b.ty(args[0]).lanes;
+        let params = self.func.params().iter().copied();
+        let mut copies: FxHashMap<_, _> = params.zip(args.iter().copied()).collect();
+        for &value in &self.steps {
+            let inst = &self.func[value];
+            let args: Vec<_> = inst.args.iter().map(|arg| copies[arg]).collect();
+            let copy = b.push_with(inst.op.clone(), inst.ty.with_lanes(lanes), &args, inst.flags);
+            copies.insert(value, copy);
+        }
+        self.results.iter().map(|result| copies[result]).collect()
     }
 }
 
-/// Whether `func` means the same with each scalar widened to a vector.
-fn is_straight(func: &Function) -> bool {
-    let is_scalar = |&value: &Value| !func.ty(value).is_vector() && !func.ty(value).is_ptr();
-    split_results(func).is_some_and(|(results, body)| {
-        results.iter().all(is_scalar)
-            && body.iter().map(|&value| &func[value]).all(|inst| {
-                let widens = inst.op.is_lanewise() || inst.op == Op::Cast(CastOp::Bitcast);
-                widens && inst.args.iter().all(is_scalar)
-            })
-    })
-}
-
-fn paste(b: &mut Builder<'_>, func: &Function, args: &[Value]) -> Vec<Value> {
-    let lanes = b.ty(args[0]).lanes;
-    let (results, body) = split_results(func).unwrap_or_default();
-    let mut copies: FxHashMap<_, _> =
-        func.params().iter().copied().zip(args.iter().copied()).collect();
-    let constants = func.values().filter(|&value| func[value].op.is_constant());
-    for value in constants.chain(body.iter().copied()) {
-        let inst = &func[value];
-        let args: Vec<_> = inst.args.iter().map(|arg| copies[arg]).collect();
-        let copy = b.push_with(inst.op.clone(), inst.ty.with_lanes(lanes), &args, inst.flags);
-        copies.insert(value, copy);
+/// The scalar that was put in a lane of `value`.
+fn find_lane(func: &Function, value: Value, lane: u16) -> Option<Value> {
+    let inst = &func[value];
+    match inst.op {
+        _ if !inst.ty.is_vector() => Some(value),
+        Op::Build => Some(inst.args[usize::from(lane)]),
+        Op::Insert(replaced) if replaced == lane => Some(inst.args[1]),
+        Op::Insert(_) => find_lane(func, inst.args[0], lane),
+        _ => None,
     }
-    results.iter().map(|result| copies[result]).collect()
 }
 
 fn call_by_lane(b: &mut Builder<'_>, callee: FuncId, ret: Type, args: &[Value]) -> Vec<Value> {

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use offramp_clc::{Clang, Keep, Options, Profile, Request};
-use offramp_ir::{Arch, Library, Linkage, Module, Target};
+use offramp_ir::{Arch, Library, Linkage, Module, Target, passes};
+
+use crate::straighten::straighten;
 
 /// One version, so that everyone gets the same bytes.
 const CLANG: &str = "clang-22";
@@ -40,5 +42,11 @@ fn compile(ty: &str, options: &str) -> Result<Module> {
     }
     // The library calls only built-in functions that are one instruction on every target.
     offramp_builtins::expand(&mut module, &Target::baseline(Arch::Host, ""))?;
-    Ok(module)
+    passes::optimize_module(&mut module)?;
+    for func in &mut module.functions {
+        straighten(func, &module.globals);
+    }
+    // Inlining has left the helper functions unused.
+    let exported = module.function_ids().filter(|&id| module[id].linkage == Linkage::Export);
+    Ok(module.extract(&exported.collect::<Vec<_>>(), &[]))
 }

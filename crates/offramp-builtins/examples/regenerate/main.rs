@@ -1,6 +1,7 @@
 //! Compiles the math library and writes `library/compiled.bin`. Needs clang 22.
 
 mod compile;
+mod straighten;
 
 use anyhow::{Context, Result};
 

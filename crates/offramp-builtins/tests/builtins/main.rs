@@ -9,6 +9,8 @@ mod integers;
 mod library;
 mod machine;
 mod printing;
+#[path = "../../examples/regenerate/straighten.rs"]
+mod straighten;
 mod vectors;
 
 use offramp_clc::{Clang, Options, Profile, Request};
