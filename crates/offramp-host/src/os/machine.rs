@@ -1,8 +1,8 @@
 //! What Linux says about the machine. Every answer is optional: containers and virtual machines
 //! hide things.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::page_size;
@@ -72,8 +72,13 @@ fn memory_limit(root: &Path, line: &str) -> Option<u64> {
     Path::new(group).ancestors().filter_map(limit).min()
 }
 
+/// Reads one of the kernel's small files. They report no size, so `fs::read_to_string` would take
+/// them in several sips.
 fn text(path: impl AsRef<Path>) -> Option<String> {
-    Some(fs::read_to_string(path).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
+    const LONGEST: usize = 16 << 10;
+    let mut text = String::with_capacity(LONGEST);
+    File::open(path).ok()?.take(LONGEST as u64).read_to_string(&mut text).ok()?;
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
 fn number(path: impl AsRef<Path>) -> Option<u64> {
