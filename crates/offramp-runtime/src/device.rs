@@ -10,7 +10,8 @@ use crate::memory::Pools;
 use crate::transfer::SpareLanes;
 
 struct Shared {
-    backend: Box<dyn Backend>,
+    backend: &'static dyn Backend,
+    info: &'static DeviceInfo,
     capabilities: Capabilities,
     index: u32,
     pools: Pools,
@@ -24,7 +25,9 @@ pub struct Device(&'static Shared);
 
 impl Device {
     pub(crate) fn new(backend: Box<dyn Backend>, index: u32) -> Self {
+        let backend: &'static dyn Backend = Box::leak(backend);
         Self(Box::leak(Box::new(Shared {
+            info: backend.info(),
             capabilities: backend.capabilities(),
             pools: Pools::new(backend.info(), backend.capabilities()),
             backend,
@@ -36,7 +39,7 @@ impl Device {
 
     /// Describes the device.
     pub fn info(self) -> &'static DeviceInfo {
-        self.0.backend.info()
+        self.0.info
     }
 
     /// The optional things that its backend can do.
@@ -64,16 +67,18 @@ impl Device {
     }
 
     /// Refuses an `object` of this device on a queue of another.
+    #[inline]
     pub(crate) fn expect_user(self, object: &'static str, user: Self) -> Result<()> {
         if self == user { Ok(()) } else { Err(self.wrong_user(object, user)) }
     }
 
+    #[cold]
     pub(crate) fn wrong_user(self, object: &'static str, user: Self) -> Error {
         Error::WrongDevice { object, owner: self.to_string(), user: user.to_string() }
     }
 
     pub(crate) fn backend(self) -> &'static dyn Backend {
-        &*self.0.backend
+        self.0.backend
     }
 
     pub(crate) fn pools(self) -> &'static Pools {

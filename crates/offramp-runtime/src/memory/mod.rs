@@ -95,6 +95,7 @@ impl Memory {
     }
 
     /// The device that it was allocated on.
+    #[inline]
     pub fn device(&self) -> Device {
         self.0.block.device
     }
@@ -105,11 +106,13 @@ impl Memory {
     }
 
     /// The address of its first byte. An allocation's is aligned to 256 bytes.
+    #[inline]
     pub fn address(&self) -> Address {
         self.0.block.address
     }
 
     /// Its size in bytes.
+    #[inline]
     pub fn size(&self) -> usize {
         self.0.len
     }
@@ -121,6 +124,16 @@ impl Memory {
     pub fn at(&self, offset: usize, len: usize) -> Result<Location> {
         check_bounds(offset, len, self.size())?;
         Ok(self.start().add(offset))
+    }
+
+    /// The address `offset` bytes in, for a kernel of `device`.
+    #[inline]
+    pub(crate) fn pointer_for(&self, device: Device, offset: usize) -> Result<Address> {
+        check_bounds(offset, 0, self.size())?;
+        if device != self.device() {
+            self.start().expect_local_to(device)?;
+        }
+        Ok(self.address() + offset as Address)
     }
 
     pub(crate) fn start(&self) -> Location {
@@ -157,6 +170,7 @@ impl Memory {
         Ok(guard)
     }
 
+    #[inline]
     pub(crate) fn is_initialised(&self) -> bool {
         self.0.initialised.load(Ordering::Acquire)
     }
@@ -208,6 +222,7 @@ impl Drop for HostAccess<'_> {
     }
 }
 
+#[inline]
 pub(crate) fn check_bounds(offset: usize, len: usize, size: usize) -> Result<()> {
     match offset.checked_add(len) {
         Some(end) if end <= size => Ok(()),

@@ -125,16 +125,15 @@ impl Usage {
         }
     }
 
+    #[inline]
     fn check_host(&self, access: Access) -> Result<()> {
         if self.host_writer || (self.host_readers > 0 && access != Access::Read) {
-            return Err(Error::Busy(
-                "the buffer is excluded from this use by a host view\nhelp: drop the view first"
-                    .into(),
-            ));
+            return Err(excluded());
         }
         Ok(())
     }
 
+    #[inline]
     fn add(
         &mut self,
         access: Access,
@@ -142,13 +141,25 @@ impl Usage {
         position: u64,
         after: &mut Vec<Event>,
     ) {
-        if access == Access::Read
-            && let Some(read) = self.reads.iter_mut().find(|read| read.is_on(timeline))
-        {
-            // The earlier read on this queue has already been ordered after the write.
-            read.position = position;
-            return;
+        let repeated = match access {
+            // An earlier read on this queue has already been ordered after the write.
+            Access::Read => self.reads.iter_mut().find(|read| read.is_on(timeline)),
+            _ if self.reads.is_empty() => self.write.as_mut().filter(|write| write.is_on(timeline)),
+            _ => None,
+        };
+        match repeated {
+            Some(last) => last.position = position,
+            None => self.add_new(access, timeline, position, after),
         }
+    }
+
+    fn add_new(
+        &mut self,
+        access: Access,
+        timeline: &Arc<Timeline>,
+        position: u64,
+        after: &mut Vec<Event>,
+    ) {
         let elsewhere = self.conflicting(access).filter(|point| !point.is_on(timeline));
         after.extend(elsewhere.cloned().map(Event::at));
         if access == Access::Read {
@@ -164,24 +175,42 @@ impl Usage {
     }
 }
 
+#[cold]
+fn excluded() -> Error {
+    Error::Busy(
+        "the buffer is excluded from this use by a host view\nhelp: drop the view first".into(),
+    )
+}
+
 /// Notes that `position` makes `uses`, and adds to `after` the work on other queues that conflicts.
 ///
 /// All the allocations are locked together, in address order. So two commands on two queues come
 /// in the same order for every allocation that they share, and cannot wait for each other.
+#[inline]
 pub(crate) fn claim(
     uses: &[Use<'_>],
     timeline: &Arc<Timeline>,
     position: u64,
     after: &mut Vec<Event>,
 ) -> Result<()> {
-    if let [] | [_] = uses {
-        return uses.iter().try_for_each(|only| {
+    match uses {
+        [] => Ok(()),
+        [only] => {
             let mut usage = only.memory.0.block.ledger.lock();
             usage.check_host(only.access)?;
             usage.add(only.access, timeline, position, after);
             Ok(())
-        });
+        }
+        _ => claim_all(uses, timeline, position, after),
     }
+}
+
+fn claim_all(
+    uses: &[Use<'_>],
+    timeline: &Arc<Timeline>,
+    position: u64,
+    after: &mut Vec<Event>,
+) -> Result<()> {
     let mut sorted: SmallVec<[Use<'_>; INLINE_USES]> = SmallVec::from_slice(uses);
     // The strongest access to each allocation comes first, and is the one that stays.
     sorted.sort_unstable_by_key(|one| (Arc::as_ptr(&one.memory.0), std::cmp::Reverse(one.access)));

@@ -1,16 +1,47 @@
 //! Packing a list of arguments into the block that a kernel takes.
 
-use offramp_core::{Error, Result};
+use offramp_core::{Address, Error, Result};
 use smallvec::SmallVec;
 
 use super::{Kernel, Param, ParamKind, Range};
 use crate::memory::INLINE_USES;
 use crate::{Access, Memory, Queue, Use};
 
+const POINTER_BYTES: usize = size_of::<Address>();
 /// An argument block of up to this size is built without allocating.
-const INLINE_BYTES: usize = 4096;
+const INLINE_BYTES: usize = 384;
 
-pub(super) type ArgBlock = SmallVec<[u8; INLINE_BYTES]>;
+/// The bytes that a kernel's arguments are written to. They start as zeros.
+pub(super) struct ArgBlock {
+    inline: [u8; INLINE_BYTES],
+    spilled: Vec<u8>,
+}
+
+impl ArgBlock {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { inline: [0; INLINE_BYTES], spilled: Vec::new() }
+    }
+
+    /// The first `len` bytes.
+    #[inline]
+    pub(super) fn first(&mut self, len: usize) -> &mut [u8] {
+        if len <= INLINE_BYTES && self.spilled.is_empty() {
+            &mut self.inline[..len]
+        } else {
+            self.spill(len)
+        }
+    }
+
+    #[cold]
+    fn spill(&mut self, len: usize) -> &mut [u8] {
+        if self.spilled.is_empty() {
+            self.spilled.extend(self.inline);
+        }
+        self.spilled.resize(self.spilled.len().max(len), 0);
+        &mut self.spilled[..len]
+    }
+}
 
 /// One argument of a launch.
 #[derive(Clone, Copy, Debug)]
@@ -41,40 +72,61 @@ impl Queue {
     /// As [`Queue::launch_packed`], and for a wrong count, size or kind of argument.
     #[inline]
     pub unsafe fn launch(&self, kernel: &Kernel, range: &Range, args: &[Arg<'_>]) -> Result<()> {
-        let takes_param = |arg: &&Arg<'_>| !(kernel.is_native() && matches!(arg, Arg::Local(_)));
-        let (given, wanted) = (args.iter().filter(takes_param).count(), kernel.params().len());
-        if given != wanted {
-            return Err(mismatch(kernel, format!("{given} were given, but it takes {wanted}")));
-        }
         let mut block = ArgBlock::new();
-        block.resize(kernel.args_size(), 0);
+        let block = block.first(kernel.args_size());
         let mut uses: SmallVec<[Use<'_>; INLINE_USES]> = SmallVec::new();
-        for (index, (arg, param)) in
-            args.iter().filter(takes_param).zip(kernel.params()).enumerate()
-        {
-            let slot = &mut block[param.offset..][..param.size];
-            match (*arg, param.kind) {
-                (Arg::Local(_), ParamKind::Local) => {}
-                (Arg::Value(bytes), kind)
-                    if kind != ParamKind::Local && bytes.len() == slot.len() =>
-                {
-                    slot.copy_from_slice(bytes);
+        let mut local: SmallVec<[usize; INLINE_USES]> = SmallVec::new();
+        let mut params = kernel.params().iter();
+        for arg in args {
+            if let Arg::Local(bytes) = *arg {
+                local.push(bytes);
+                if kernel.is_native() {
+                    continue;
                 }
-                (Arg::Memory { memory, offset, access }, kind)
-                    if kind != ParamKind::Value && slot.len() == size_of::<u64>() =>
-                {
-                    let place = memory.at(offset, 0)?;
-                    place.expect_local_to(self.device())?;
-                    slot.copy_from_slice(&place.address().to_ne_bytes());
+            }
+            let Some(param) = params.next() else { return Err(refusal(kernel, args)) };
+            if !arg.suits(param) {
+                return Err(refusal(kernel, args));
+            }
+            let slot = &mut block[param.offset..][..param.size];
+            match *arg {
+                Arg::Value(bytes) => slot.copy_from_slice(bytes),
+                Arg::Memory { memory, offset, access } => {
+                    let address = memory.pointer_for(self.device(), offset)?;
+                    slot[..POINTER_BYTES].copy_from_slice(&address.to_ne_bytes());
                     uses.push(Use { memory, access });
                 }
-                _ => return Err(wrong_argument(kernel, index, arg, param)),
+                Arg::Local(_) => {}
             }
         }
-        let local = |arg: &Arg<'_>| if let Arg::Local(bytes) = arg { Some(*bytes) } else { None };
-        let local: SmallVec<[usize; INLINE_USES]> = args.iter().filter_map(local).collect();
+        if params.next().is_some() {
+            return Err(refusal(kernel, args));
+        }
         // SAFETY: the contracts are the same, and `uses` lists the memory in `args`.
-        unsafe { self.launch_packed(kernel, range, &block, &local, &uses) }
+        unsafe { self.launch_packed(kernel, range, block, &local, &uses) }
+    }
+}
+
+impl Arg<'_> {
+    #[inline]
+    fn suits(&self, param: &Param) -> bool {
+        match self {
+            Self::Value(bytes) => param.kind != ParamKind::Local && bytes.len() == param.size,
+            Self::Memory { .. } => param.kind != ParamKind::Value && param.size == POINTER_BYTES,
+            Self::Local(_) => param.kind == ParamKind::Local,
+        }
+    }
+}
+
+/// Says why `args` do not match the kernel's parameters.
+#[cold]
+fn refusal(kernel: &Kernel, args: &[Arg<'_>]) -> Error {
+    let takes_param = |arg: &&Arg<'_>| !(kernel.is_native() && matches!(arg, Arg::Local(_)));
+    let (given, wanted) = (args.iter().filter(takes_param).count(), kernel.params().len());
+    let mut pairs = args.iter().filter(takes_param).zip(kernel.params()).enumerate();
+    match pairs.find(|(_, (arg, param))| !arg.suits(param)) {
+        Some((index, (arg, param))) if given == wanted => wrong_argument(kernel, index, arg, param),
+        _ => mismatch(kernel, format!("{given} were given, but it takes {wanted}")),
     }
 }
 
@@ -83,7 +135,6 @@ pub(super) fn mismatch(kernel: &Kernel, reason: String) -> Error {
     Error::InvalidArguments { kernel: kernel.name().to_owned(), reason }
 }
 
-#[cold]
 fn wrong_argument(kernel: &Kernel, index: usize, arg: &Arg<'_>, param: &Param) -> Error {
     let given = match arg {
         Arg::Value(bytes) => format!("a value of {} bytes", bytes.len()),

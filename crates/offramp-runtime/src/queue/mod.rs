@@ -131,6 +131,25 @@ impl Queue {
         uses: &[Use<'_>],
         blocking: Blocking,
     ) -> Result<()> {
+        match &*self.sink {
+            Sink::Live(timeline) if uses.iter().all(|one| one.memory.is_initialised()) => {
+                // SAFETY: the caller's promise is the timeline's contract.
+                unsafe { timeline.submit(op, uses, Vec::new(), blocking) }.map(drop)
+            }
+            // SAFETY: the contracts are the same.
+            _ => unsafe { self.initialise_and_push(op, uses, blocking) },
+        }
+    }
+
+    /// # Safety
+    /// As [`Queue::push`].
+    #[inline(never)]
+    unsafe fn initialise_and_push(
+        &self,
+        op: Op<Command<'_>>,
+        uses: &[Use<'_>],
+        blocking: Blocking,
+    ) -> Result<()> {
         let is_live = matches!(*self.sink, Sink::Live(_));
         let is_new = |one: &&Use<'_>| !one.memory.is_initialised();
         for one in uses.iter().filter(is_new) {

@@ -67,6 +67,7 @@ impl Timeline {
     }
 
     /// Runs `step` as far as its caller may wait, and leaves the rest to a service thread.
+    #[inline(never)]
     fn hold(
         self: &Arc<Self>,
         mut step: Step,

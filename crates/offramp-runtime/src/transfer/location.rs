@@ -72,7 +72,6 @@ impl Location {
 
     /// Refuses a place that a kernel or fill on `device` cannot address. Another GPU's own memory
     /// is one, though copies reach it.
-    #[inline]
     pub(crate) fn expect_local_to(self, device: Device) -> Result<()> {
         if self.is_reachable_from(device) && self.remote().is_none_or(|owner| owner == device) {
             return Ok(());
