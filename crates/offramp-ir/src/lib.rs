@@ -28,6 +28,7 @@ mod link;
 mod module;
 mod op;
 mod operators;
+pub mod passes;
 mod target;
 mod text;
 mod types;

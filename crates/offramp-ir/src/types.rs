@@ -222,6 +222,11 @@ impl Type {
     }
 }
 
+/// The alignment of an address `offset` bytes past one that is aligned to `align`.
+pub(crate) fn align_at(align: u32, offset: u64) -> u32 {
+    1 << (offset | u64::from(align)).trailing_zeros()
+}
+
 /// Rounds to `float` towards odd first, so that rounding twice equals rounding once.
 fn half_bits(number: f64) -> u16 {
     let nearest = number as f32;

@@ -1,8 +1,13 @@
 //! The control-flow graph: orders, predecessors, dominators and loops.
 
 mod dominators;
+mod edit;
+mod loops;
 
 pub use dominators::Dominators;
+#[allow(unused_imports)]
+pub(crate) use edit::{Structure, merge_edges, retarget, split_phi_edges};
+pub use loops::{Loop, Loops};
 
 use crate::{Block, Function};
 
