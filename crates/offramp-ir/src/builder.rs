@@ -313,6 +313,13 @@ impl<'f> Builder<'f> {
 }
 
 impl Function {
+    /// Runs `build`, which must add no block, with a builder at the very start of the function.
+    pub fn prepend(&mut self, build: impl FnOnce(&mut Builder<'_>)) {
+        let rest = std::mem::take(&mut self[Block::ENTRY].insts);
+        build(&mut Builder::new(self));
+        self[Block::ENTRY].insts.extend(rest);
+    }
+
     /// Offers each reachable instruction to `expand`, definitions before their uses, with a
     /// builder positioned just before it and its operands already replaced.
     ///

@@ -24,7 +24,10 @@ mod error;
 mod ext;
 mod fold;
 mod function;
+mod host;
+mod legalize;
 mod link;
+pub mod lower;
 mod module;
 mod op;
 mod operators;
@@ -32,6 +35,7 @@ pub mod passes;
 mod target;
 mod text;
 mod types;
+mod vectorize;
 mod verify;
 
 pub use binary::Library;

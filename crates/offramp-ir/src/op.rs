@@ -58,7 +58,7 @@ pub enum Op {
     Unary(UnaryOp),
     /// `[x, y]`.
     Binary(BinaryOp),
-    /// `[x, y, z]`: `x * y + z`, rounded once. Core only with [`Target::fma`](crate::Target).
+    /// `[x, y, z]`: `x * y + z`, rounded once.
     Fma,
     /// `[x, y, z]`: `x * y + z`, rounded once or twice, whichever is faster.
     MulAdd,

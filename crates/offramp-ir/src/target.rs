@@ -43,7 +43,7 @@ pub struct Target {
     pub vector_registers: u32,
     /// The work-items in a sub-group.
     pub sub_group_size: u32,
-    /// Whether `fma` is core. If not, the built-in library emulates it.
+    /// Whether `fma` is one instruction. Generators take it either way.
     pub fma: bool,
     /// Whether `f16` has `fadd`, `fsub`, `fmul`, `fma`, `muladd` and `fcmp`. Every other use of
     /// `f16` but moving, converting to and from wider floats, and casting its bits, goes via `f32`.

@@ -5,7 +5,6 @@ mod edit;
 mod loops;
 
 pub use dominators::Dominators;
-#[allow(unused_imports)]
 pub(crate) use edit::{Structure, merge_edges, retarget, split_phi_edges};
 pub use loops::{Loop, Loops};
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Aliases;
-use crate::{Block, Builder, Error, FuncId, Function, Module, Op, Result, Value};
+use crate::{Block, Builder, Error, FuncId, Function, Loc, Module, Op, Result, Value};
 
 /// The most instructions that a kernel may have once everything is inlined.
 const MAX_INLINED_INSTRUCTIONS: u64 = 4_000_000;
@@ -60,9 +60,10 @@ pub fn inline_calls(module: &mut Module, root: FuncId) -> Result<()> {
         for value in insts {
             match b.func[value].op {
                 Op::Call(id) if !module[id].is_declaration() => {
-                    if let Some(result) = splice(&mut b, value, &module[id], &mut pending) {
-                        results.set(value, result);
-                    }
+                    let (args, loc) = (b.func[value].args.clone(), b.func[value].loc);
+                    let (blocks, result) = splice(&mut b, &module[id], &args, loc);
+                    pending.extend(blocks);
+                    results.set(value, result.unwrap_or(value));
                 }
                 _ => b.func[b.block].insts.push(value),
             }
@@ -79,16 +80,16 @@ pub fn inline_calls(module: &mut Module, root: FuncId) -> Result<()> {
     Ok(())
 }
 
-/// Copies `callee` in place of `call`, and leaves the builder after it.
-fn splice(
+/// Copies `callee` and leaves the builder after it. Gives the new blocks and the result.
+/// Instructions with no location get `loc`.
+pub(crate) fn splice(
     b: &mut Builder<'_>,
-    call: Value,
     callee: &Function,
-    pending: &mut Vec<Block>,
-) -> Option<Value> {
-    let (args, loc) = (b.func[call].args.clone(), b.func[call].loc);
+    args: &[Value],
+    loc: Loc,
+) -> (Vec<Block>, Option<Value>) {
     let copy = |value: Value| match callee[value].op {
-        Op::Param(index) => args.get(index as usize).copied().unwrap_or(call),
+        Op::Param(index) => args.get(index as usize).copied().unwrap_or(value),
         _ => b.func.create(callee[value].clone()),
     };
     let values: Vec<Value> = callee.values().map(copy).collect();
@@ -111,7 +112,6 @@ fn splice(
             }
         }
     }
-    pending.extend(blocks);
     b.block = after;
-    (!callee.ret.is_void()).then(|| b.phi(callee.ret, &returns))
+    (blocks, (!callee.ret.is_void()).then(|| b.phi(callee.ret, &returns)))
 }

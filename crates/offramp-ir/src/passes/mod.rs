@@ -15,6 +15,7 @@ mod unroll;
 pub use dead_code::remove_dead_code;
 pub use flow::simplify_flow;
 pub use hoist::hoist_invariants;
+pub(crate) use inline::splice;
 pub use inline::{check_calls, inline_calls};
 pub use reducible::make_reducible;
 pub use simplify::simplify;

@@ -1,0 +1,121 @@
+//! A complete module, and the compilation of its kernels.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cache::{Cache, Key};
+use crate::error::contain;
+use crate::ir::{self, FuncId, passes};
+use crate::{
+    CodeGenerator, Error, Launch, Lowered, Module, Result, Signature, Target, Variables, Variant,
+};
+
+/// One variant of one kernel, ready for a backend.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Native {
+    /// What the backend loads.
+    pub code: Vec<u8>,
+    /// The name of the kernel in that code.
+    pub symbol: String,
+    /// What each launch must provide.
+    pub launch: Launch,
+    /// What was vectorised and why.
+    pub explanation: Vec<String>,
+}
+
+/// A module whose kernels use nothing undefined and do not recurse.
+#[derive(Debug)]
+pub struct Program {
+    module: Module,
+    ids: Vec<FuncId>,
+    kernels: Vec<Signature>,
+    variables: Variables,
+    digest: OnceLock<Key>,
+}
+
+impl Program {
+    /// Checks a verified module and lays out its arguments and variables.
+    ///
+    /// # Errors
+    /// [`Error::Compile`], naming what is undefined, recursive or too large.
+    pub fn new(module: Module) -> Result<Self> {
+        contain(|| {
+            let ids: Vec<_> = module.kernels().collect();
+            passes::check_calls(&module, &ids)?;
+            let kernels =
+                ids.iter().map(|&id| Signature::new(&module, id)).collect::<Result<_>>()?;
+            let variables = Variables::new(&module)?;
+            Ok(Self { module, ids, kernels, variables, digest: OnceLock::new() })
+        })
+    }
+
+    /// The module, as it was given.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// The kernels, in the module's order. Other methods take an index into this.
+    pub fn kernels(&self) -> &[Signature] {
+        &self.kernels
+    }
+
+    /// The buffer that all kernels of one loaded copy of the program share.
+    pub fn variables(&self) -> &Variables {
+        &self.variables
+    }
+
+    /// Runs every pass on a kernel, and stops before the code generator.
+    ///
+    /// # Errors
+    /// If there is no such kernel, or the target cannot run it.
+    pub fn lower(&self, kernel: usize, variant: &Variant, target: &Target) -> Result<Lowered> {
+        let missing =
+            || Error::Compile(format!("there is no kernel {kernel} among {}", self.ids.len()));
+        let id = *self.ids.get(kernel).ok_or_else(missing)?;
+        contain(|| {
+            let mut module = self.module.extract(&[id], self.variables.addressed());
+            let root = FuncId(0);
+            // A helper that is tidied once is smaller at each of its calls.
+            for func in module.functions.iter_mut().skip(1) {
+                passes::promote_slots(func);
+                passes::clean_up(func, &module.globals);
+            }
+            passes::flatten(&mut module, root)?;
+            module.functions.truncate(1);
+            offramp_builtins::expand(&mut module, target)?;
+            passes::inline_calls(&mut module, root)?;
+            Ok(ir::lower::lower_kernel(module, &self.variables, variant, target)?)
+        })
+    }
+
+    /// Compiles a kernel, or takes the result from `cache`.
+    ///
+    /// # Errors
+    /// As [`lower`](Self::lower), or if the generator fails.
+    pub fn compile(
+        &self,
+        kernel: usize,
+        variant: &Variant,
+        target: &Target,
+        generator: &dyn CodeGenerator,
+        cache: &Cache,
+    ) -> Result<Native> {
+        let key = cache.directory().map(|_| {
+            let module = self.digest.get_or_init(|| Key::of(&self.module.to_bytes()));
+            Key::of(&("native", module, kernel, variant, target, generator.identity()))
+        });
+        let cached = key.and_then(|key| cache.get(key));
+        if let Some(native) = cached.and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
+            return Ok(native);
+        }
+        let Lowered { kernel, launch, explanation } = self.lower(kernel, variant, target)?;
+        let code = contain(|| Ok(generator.generate(&kernel, target)?))?;
+        let native = Native { code, symbol: kernel.function.name, launch, explanation };
+        if let (Some(key), Ok(bytes)) = (key, postcard::to_stdvec(&native)) {
+            cache.put(key, &bytes);
+        }
+        Ok(native)
+    }
+}

@@ -1,0 +1,147 @@
+//! Decides where values that cross a cut, and private arrays, are kept.
+
+use rustc_hash::FxHashMap;
+
+use super::abi::ARENA_ALIGN;
+use super::regions::Regions;
+use crate::{BinaryOp, Block, Function, Op, Scalar, Type, UnaryOp, Value, cfg};
+
+/// The most instructions that recomputing one value may take.
+const MAX_RECOMPUTED: u32 = 24;
+
+/// Room in the arena for each work-item.
+#[derive(Clone, Copy)]
+pub(super) struct Field {
+    /// The bytes of the fields before it.
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// How a use gets a value.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    /// The work-item has computed it since the last cut, or it floats.
+    Direct,
+    Recompute,
+    Stored,
+}
+
+pub(super) struct Storage {
+    /// The field of each slot, and of each stored value that differs between work-items.
+    pub fields: FxHashMap<Value, Field>,
+    /// Holds the cut that each work-item is at, if that is tracked.
+    pub position: Option<Field>,
+    /// The size of all fields.
+    pub bytes: u64,
+    is_stored: Vec<bool>,
+    /// How many instructions recompute each value; `None` if it must be stored.
+    cost: Vec<Option<u32>>,
+    home: Vec<Option<Block>>,
+}
+
+/// The type that a `ty` has in memory.
+pub(super) fn stored_type(ty: Type) -> Type {
+    if ty.is_bool() { ty.with_scalar(Scalar::I8) } else { ty }
+}
+
+impl Storage {
+    pub(super) fn new(func: &Function, regions: &Regions) -> Self {
+        let mut this = Self {
+            fields: FxHashMap::default(),
+            position: None,
+            bytes: 0,
+            is_stored: vec![false; func.value_count()],
+            cost: recomputation_costs(func, regions),
+            home: cfg::defining_blocks(func),
+        };
+        for slot in func.slots() {
+            if let Op::Slot { size, align } = func[slot].op {
+                // A slot that is more aligned than the arena finds its place at run time.
+                let slack = if align > ARENA_ALIGN { align } else { 0 };
+                let field = this.allocate(size + u64::from(slack), align.min(ARENA_ALIGN));
+                this.fields.insert(slot, field);
+            }
+        }
+        if regions.has_cuts() {
+            this.find_stored_values(func, regions);
+        }
+        this.position = regions.tracks_items.then(|| this.allocate(4, 4));
+        this
+    }
+
+    fn allocate(&mut self, size: u64, align: u32) -> Field {
+        let [offset, size] =
+            [self.bytes, size.max(1)].map(|bytes| bytes.next_multiple_of(align.into()));
+        self.bytes = offset + size;
+        Field { offset, size }
+    }
+
+    fn find_stored_values(&mut self, func: &Function, regions: &Regions) {
+        let mut uses = Vec::new();
+        for &block in regions.all.iter().flat_map(|region| &region.blocks) {
+            for inst in func[block].insts.iter().map(|&value| &func[value]) {
+                match inst.op {
+                    Op::Phi(_) => uses.extend(inst.incoming()),
+                    _ => uses.extend(inst.args.iter().map(|&arg| (block, arg))),
+                }
+            }
+        }
+        while let Some((block, value)) = uses.pop() {
+            match self.access(func, regions, value, block) {
+                Access::Direct => {}
+                Access::Recompute => uses.extend(func[value].args.iter().map(|&arg| (block, arg))),
+                Access::Stored => self.is_stored[value.index()] = true,
+            }
+        }
+        for value in func.values() {
+            if self.is_stored(value) && !regions.is_uniform(value) {
+                let ty = stored_type(func.ty(value));
+                let field = self.allocate(ty.bytes().into(), ty.lane_bytes());
+                self.fields.insert(value, field);
+            }
+        }
+    }
+
+    pub(super) fn is_stored(&self, value: Value) -> bool {
+        self.is_stored[value.index()]
+    }
+
+    /// How a use in `block` gets `value`.
+    pub(super) fn access(
+        &self,
+        func: &Function,
+        regions: &Regions,
+        value: Value,
+        block: Block,
+    ) -> Access {
+        match self.home[value.index()] {
+            None => Access::Direct,
+            Some(home) if func[value].op.is_phi() && regions.is_cut(home) => Access::Stored,
+            Some(home) if regions.has_passed(home, block) => Access::Direct,
+            Some(_) if self.cost[value.index()].is_some() => Access::Recompute,
+            Some(_) => Access::Stored,
+        }
+    }
+}
+
+/// Recomputing starts from ids, arguments and the values that the group keeps once. It also keeps
+/// visible how a value depends on the local id, which the vectoriser needs.
+fn recomputation_costs(func: &Function, regions: &Regions) -> Vec<Option<u32>> {
+    let mut costs: Vec<_> =
+        func.values().map(|value| func[value].op.floats().then_some(0)).collect();
+    for block in cfg::reverse_post_order(func) {
+        for &value in &func[block].insts {
+            let is_cheap = match func[value].op {
+                Op::Binary(op) => !op.is_division() && op != BinaryOp::FDiv,
+                Op::Unary(op) => op != UnaryOp::Sqrt,
+                ref op => op.is_pure(),
+            };
+            let operand =
+                |&arg: &Value| costs[arg.index()].or(regions.is_uniform(arg).then_some(0));
+            let below = func[value].args.iter().map(operand).sum::<Option<u32>>();
+            costs[value.index()] =
+                below.map(|cost| cost + 1).filter(|&cost| is_cheap && cost <= MAX_RECOMPUTED);
+        }
+    }
+    costs
+}

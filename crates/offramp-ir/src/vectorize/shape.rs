@@ -1,0 +1,167 @@
+//! How a value differs between neighbouring work-items.
+
+use super::{LANE_AXIS, Lanes};
+use crate::{BinaryOp, CastOp, Flags, Function, Inst, Op, Register, Space, Value};
+
+/// More trailing zeros than this say nothing more about any vector.
+const MAX_ZEROS: u32 = 16;
+/// Larger strides are not tracked, so that a whole vector spans less than 2^31.
+const MAX_STRIDE: i64 = 1 << 22;
+
+/// Lane `k` holds the value of lane 0 plus `k * stride`, wrapping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Affine {
+    pub stride: i64,
+    /// How many low bits of lane 0 are known to be zero.
+    zeros: u32,
+    /// `NSW` and `NUW`, if the lanes do not wrap in that sense.
+    exact: Flags,
+    /// Whether all this holds only when a test at run time says so.
+    pub guarded: bool,
+}
+
+const EXACT: Flags = Flags::NSW.union(Flags::NUW);
+
+/// What is known about a value across the lanes. Each variant says less than the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    /// Not analysed yet.
+    Unknown,
+    Affine(Affine),
+    Varying,
+}
+
+impl Shape {
+    const fn uniform(zeros: u32) -> Self {
+        Self::Affine(Affine { stride: 0, zeros, exact: EXACT, guarded: false })
+    }
+
+    fn strided(stride: i64, zeros: u32, exact: Flags, guarded: bool) -> Self {
+        match stride {
+            0 if !guarded => Self::uniform(zeros.min(MAX_ZEROS)),
+            _ if stride == 0 || stride.unsigned_abs() > MAX_STRIDE as u64 => Self::Varying,
+            _ => Self::Affine(Affine {
+                stride,
+                zeros: zeros.min(MAX_ZEROS),
+                exact: exact & EXACT,
+                guarded,
+            }),
+        }
+    }
+
+    pub(crate) fn affine(self) -> Option<Affine> {
+        if let Self::Affine(affine) = self { Some(affine) } else { None }
+    }
+
+    pub(crate) fn is_uniform(self) -> bool {
+        self.affine().is_some_and(|affine| affine.stride == 0)
+    }
+
+    /// What holds of a value that all lanes take from the same one of two.
+    pub(super) fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Unknown, shape) | (shape, Self::Unknown) => shape,
+            (Self::Affine(x), Self::Affine(y)) if x.stride == y.stride => Self::strided(
+                x.stride,
+                x.zeros.min(y.zeros),
+                x.exact & y.exact,
+                x.guarded || y.guarded,
+            ),
+            _ => Self::Varying,
+        }
+    }
+
+    /// Guards are not carried through phis and selects.
+    pub(super) fn unguarded(self) -> Self {
+        if self.affine().is_some_and(|affine| affine.guarded) { Self::Varying } else { self }
+    }
+
+    /// The shape of a value that floats.
+    pub(super) fn of_floating(op: &Op) -> Self {
+        match op {
+            Op::Slot { .. } => Self::Varying,
+            Op::Const(bits) => Self::uniform(bits.trailing_zeros().min(MAX_ZEROS)),
+            Op::Undef => Self::uniform(MAX_ZEROS),
+            _ => Self::uniform(0),
+        }
+    }
+
+    /// The shape of any placed instruction but a phi.
+    pub(super) fn of(func: &Function, inst: &Inst, lanes: Lanes, shapes: &[Self]) -> Self {
+        match (&inst.op, lanes) {
+            (Op::Register(Register::LocalId, 0 | LANE_AXIS), Lanes::Row(width)) => {
+                return Self::strided(1, width.trailing_zeros(), EXACT, false);
+            }
+            (Op::Register(Register::LocalId, _), Lanes::Group) | (Op::Atomic(..), _) => {
+                return Self::Varying;
+            }
+            _ if inst.flags.contains(Flags::VOLATILE) => return Self::Varying,
+            _ => {}
+        }
+        let args = inst.args.iter().map(|arg| shapes[arg.index()].affine());
+        let Some(args) = args.collect::<Option<smallvec::SmallVec<[Affine; 3]>>>() else {
+            return Self::Varying;
+        };
+        let tracked = (inst.ty.is_ptr() || inst.ty.bits() >= 32)
+            && !inst.ty.is_float()
+            && !inst.ty.is_vector();
+        let shape = match (&inst.op, &args[..]) {
+            // A private pointer that was read from elsewhere, or made up, is not known to be shared.
+            (Op::Cast(CastOp::IntToPtr), _) if inst.ty.space() == Some(Space::Private) => {
+                return Self::Varying;
+            }
+            _ if !tracked => None,
+            (Op::Binary(op), &[x, y]) => binary(*op, inst, func.as_const(inst.args[1]), x, y),
+            (Op::PtrAdd, &[x, y]) => binary(BinaryOp::Add, inst, None, x, y),
+            (Op::Cast(op), &[x]) => cast(*op, func, inst.args[0], x, lanes),
+            (Op::Select, &[condition, x, y]) if condition.stride == 0 => {
+                Some(Self::Affine(x).join(Self::Affine(y)).unguarded())
+            }
+            _ => None,
+        };
+        let all_uniform = args.iter().all(|arg| arg.stride == 0);
+        shape.unwrap_or(if all_uniform { Self::uniform(0) } else { Self::Varying })
+    }
+}
+
+fn binary(op: BinaryOp, inst: &Inst, constant: Option<u64>, x: Affine, y: Affine) -> Option<Shape> {
+    let (exact, guarded) = (inst.flags & x.exact & y.exact, x.guarded || y.guarded);
+    let (stride, zeros) = match (op, constant) {
+        (BinaryOp::Add, _) => (x.stride + y.stride, x.zeros.min(y.zeros)),
+        (BinaryOp::Sub, _) => (x.stride - y.stride, x.zeros.min(y.zeros)),
+        (BinaryOp::Mul, Some(bits)) => {
+            (x.stride.checked_mul(inst.ty.signed(bits))?, x.zeros + y.zeros)
+        }
+        (BinaryOp::Mul, None) if x.stride == 0 && y.stride == 0 => (0, x.zeros + y.zeros),
+        (BinaryOp::Shl, Some(by @ 0..32)) => (x.stride << by, x.zeros + by as u32),
+        // Setting bits that are clear in every lane is adding.
+        (BinaryOp::Or, Some(bits)) if bits >> x.zeros.min(x.stride.trailing_zeros()) == 0 => {
+            return Some(Shape::strided(x.stride, x.zeros.min(y.zeros), x.exact, guarded));
+        }
+        _ => return None,
+    };
+    Some(Shape::strided(stride, zeros, exact, guarded))
+}
+
+fn cast(op: CastOp, func: &Function, operand: Value, x: Affine, lanes: Lanes) -> Option<Shape> {
+    match op {
+        CastOp::Trunc => Some(Shape::strided(x.stride, x.zeros, Flags::empty(), x.guarded)),
+        CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Space => Some(Shape::Affine(x)),
+        CastOp::ZExt | CastOp::SExt if func.ty(operand).bits() == 32 => {
+            let guarded = x.guarded || x.may_wrap(op, lanes);
+            Some(Shape::strided(x.stride, x.zeros, Flags::NSW, guarded))
+        }
+        _ => None,
+    }
+}
+
+impl Affine {
+    /// Whether the lanes may wrap in the sense that matters to the extension `op`.
+    pub(super) fn may_wrap(self, op: CastOp, lanes: Lanes) -> bool {
+        let Lanes::Row(width) = lanes else { return false };
+        let needed = if op == CastOp::SExt { Flags::NSW } else { Flags::NUW };
+        let within_aligned_run =
+            (0..1 << self.zeros).contains(&(self.stride * (i64::from(width) - 1)));
+        !self.exact.contains(needed) && !within_aligned_run
+    }
+}
