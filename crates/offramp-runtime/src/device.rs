@@ -1,19 +1,22 @@
 //! A device: a backend, and what the runtime keeps for it.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use offramp_core::{Backend, Capabilities, DeviceInfo, Error, Result};
 
-use crate::Queue;
 use crate::event::SpareEvents;
 use crate::memory::Pools;
 use crate::transfer::SpareLanes;
+use crate::{Generator, Queue, Toolchain};
 
 struct Shared {
     backend: &'static dyn Backend,
     info: &'static DeviceInfo,
     capabilities: Capabilities,
     index: u32,
+    toolchain: Toolchain,
+    generator: OnceLock<Result<Generator>>,
     pools: Pools,
     events: SpareEvents,
     lanes: SpareLanes,
@@ -24,7 +27,7 @@ struct Shared {
 pub struct Device(&'static Shared);
 
 impl Device {
-    pub(crate) fn new(backend: Box<dyn Backend>, index: u32) -> Self {
+    pub(crate) fn new(backend: Box<dyn Backend>, index: u32, toolchain: Toolchain) -> Self {
         let backend: &'static dyn Backend = Box::leak(backend);
         Self(Box::leak(Box::new(Shared {
             info: backend.info(),
@@ -32,6 +35,8 @@ impl Device {
             pools: Pools::new(backend.info(), backend.capabilities()),
             backend,
             index,
+            toolchain,
+            generator: OnceLock::new(),
             events: SpareEvents::default(),
             lanes: SpareLanes::default(),
         })))
@@ -55,6 +60,19 @@ impl Device {
     /// Creates an in-order queue.
     pub fn queue(self) -> Result<Queue> {
         Queue::new(self)
+    }
+
+    /// What compiles portable programs for it.
+    ///
+    /// # Errors
+    /// Why nothing can.
+    pub fn generator(self) -> Result<&'static Generator> {
+        let choose = || (self.0.toolchain.generator)(self.info());
+        self.0.generator.get_or_init(choose).as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn compile_bitcode(self, bitcode: &[u8]) -> Result<Vec<u8>> {
+        (self.0.toolchain.bitcode)(self.info(), bitcode)
     }
 
     /// Whether all of its memory is ordinary process memory.

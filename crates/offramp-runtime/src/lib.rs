@@ -10,6 +10,7 @@
 //!
 //! [`Backend`]: offramp_core::Backend
 
+mod clock;
 mod device;
 mod event;
 mod memory;
@@ -24,11 +25,16 @@ mod watcher;
 pub use device::Device;
 pub use event::Event;
 pub use memory::{Access, HostAccess, Memory, Region, RegionKind, Use, free_all_raw, free_raw};
+pub use offramp_compiler as compiler;
 pub use offramp_core::{
     Address, Capabilities, DeviceInfo, DeviceType, Error, ErrorKind, EventKind, FloatCaps,
     KernelLimits, MemoryKind, Platform, Result, Target, VectorWidths,
 };
 pub use platform::{PlatformStatus, Runtime};
-pub use program::{Arg, Kernel, Occupancy, Param, ParamKind, Program, Range};
+pub use program::{
+    Arg, Generator, Kernel, Module, Occupancy, PRINTF_BUFFER_BYTES, Param, ParamKind, Program,
+    Range, Toolchain,
+};
 pub use queue::{Blocking, Queue, Recording};
 pub use transfer::{Location, Pitched};
+pub use watcher::after_pending_work;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use offramp_core::{Error, Platform, Result};
 
-use crate::Device;
+use crate::{Device, Toolchain};
 
 /// The platforms of one build. Each opens its driver when its devices are first asked for.
 pub struct Runtime {
@@ -14,6 +14,7 @@ pub struct Runtime {
 /// One platform, and what its discovery found.
 pub struct PlatformStatus {
     platform: Platform,
+    toolchain: Toolchain,
     devices: OnceLock<Result<Vec<Device>>>,
 }
 
@@ -34,14 +35,18 @@ impl PlatformStatus {
     fn discover(&self) -> Result<Vec<Device>> {
         let backends = (self.platform.discover)()
             .inspect_err(|reason| tracing::debug!(platform = self.name(), %reason, "absent"))?;
-        Ok(backends.into_iter().zip(0..).map(|(backend, n)| Device::new(backend, n)).collect())
+        Ok(backends
+            .into_iter()
+            .zip(0..)
+            .map(|(backend, n)| Device::new(backend, n, self.toolchain))
+            .collect())
     }
 }
 
 impl Runtime {
     /// A runtime over `platforms`, the most preferred first. Touches no driver.
-    pub fn new(platforms: &[Platform]) -> Self {
-        let status = |&platform| PlatformStatus { platform, devices: OnceLock::new() };
+    pub fn new(platforms: &[Platform], toolchain: Toolchain) -> Self {
+        let status = |&platform| PlatformStatus { platform, toolchain, devices: OnceLock::new() };
         Self { platforms: platforms.iter().map(status).collect() }
     }
 

@@ -58,6 +58,12 @@ pub(crate) fn retire(device: Device, release: impl FnOnce() + Send + 'static) {
     after(points, release);
 }
 
+/// Calls `action` once the work now on every queue is done: at once if it is, and otherwise on a
+/// thread of the runtime.
+pub fn after_pending_work(action: impl FnOnce() + Send + 'static) {
+    after(busy_points(), action);
+}
+
 /// Calls `release` once all `points` have passed: at once, if they have.
 pub(crate) fn after(
     points: impl IntoIterator<Item = Point>,

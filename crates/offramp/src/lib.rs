@@ -22,11 +22,13 @@ mod args;
 mod buffer;
 mod device;
 mod event;
+mod module;
 mod program;
 mod queue;
 mod range;
 mod registry;
 mod slice;
+mod toolchain;
 mod transfer;
 
 pub use args::{Arg, Args, Local};
@@ -34,6 +36,7 @@ pub use buffer::{Buffer, View, ViewMut};
 pub use bytemuck::{Pod, Zeroable};
 pub use device::{Device, Platform, platforms};
 pub use event::{Event, EventFuture};
+pub use module::Module;
 pub use offramp_runtime::{
     DeviceInfo, DeviceType, Error, ErrorKind, FloatCaps, Occupancy, Param, ParamKind, Result,
     Target, VectorWidths,

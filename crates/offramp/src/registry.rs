@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use offramp_runtime::{Platform, Runtime};
 
+use crate::toolchain::TOOLCHAIN;
+
 /// The most preferred first.
 const PLATFORMS: &[Platform] = &[
     #[cfg(feature = "cuda")]
@@ -16,6 +18,6 @@ const PLATFORMS: &[Platform] = &[
 
 /// The process's one runtime.
 pub fn runtime() -> &'static Runtime {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(PLATFORMS));
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(PLATFORMS, TOOLCHAIN));
     &RUNTIME
 }

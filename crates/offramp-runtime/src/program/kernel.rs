@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use offramp_core::{KernelLimits, Result};
 
-use super::module::Entry;
+use super::image::Entry;
+use super::portable::Portable;
 use super::range;
 use crate::Device;
 
@@ -69,6 +70,8 @@ impl Signature {
 
 pub(super) enum Body {
     Native(Entry),
+    /// The program, and the kernel's index in it.
+    Portable(Arc<Portable>, usize),
 }
 
 pub(super) struct Shared {
@@ -113,7 +116,10 @@ impl Kernel {
 
     /// What it needs, and so what a launch may ask for.
     pub fn limits(&self) -> Result<KernelLimits> {
-        self.with_entry(|entry| Ok(entry.limits))
+        match &self.0.body {
+            Body::Native(entry) => Ok(entry.limits),
+            Body::Portable(program, index) => program.limits(*index),
+        }
     }
 
     /// The largest group size that gives the most work-items at once on each compute unit, when a
@@ -122,31 +128,27 @@ impl Kernel {
     /// # Errors
     /// If that is more local memory than the device has.
     pub fn occupancy(&self, dynamic_local: usize) -> Result<Occupancy> {
-        self.with_entry(|entry| {
-            let local = range::check_local(self, &entry.limits, dynamic_local as u64)?;
-            let most = entry.limits.max_group_size;
-            let step = self.device().info().sub_group_size.max(OCCUPANCY_STEP).min(most);
-            let sizes: Vec<u32> = match self.required_group_size() {
-                Some(size) => vec![size.into_iter().fold(1, u32::saturating_mul).min(most)],
-                None => (1..=most / step).map(|n| n * step).collect(),
-            };
-            let mut best = Occupancy { group_size: 1, groups_per_unit: 0 };
-            for group_size in sizes {
-                // SAFETY: the entry keeps the kernel loaded, and the shape is within its limits.
-                let groups =
-                    unsafe { self.device().backend().active_groups(entry.raw, group_size, local) }?;
-                if groups * group_size >= best.groups_per_unit * best.group_size {
-                    best = Occupancy { group_size, groups_per_unit: groups };
-                }
+        let entry = match &self.0.body {
+            Body::Native(entry) => entry,
+            Body::Portable(program, index) => program.plain_entry(*index)?,
+        };
+        let local = range::check_local(self, &entry.limits, dynamic_local as u64)?;
+        let most = entry.limits.max_group_size;
+        let step = self.device().info().sub_group_size.max(OCCUPANCY_STEP).min(most);
+        let sizes: Vec<u32> = match self.required_group_size() {
+            Some(size) => vec![size.into_iter().fold(1, u32::saturating_mul).min(most)],
+            None => (1..=most / step).map(|n| n * step).collect(),
+        };
+        let mut best = Occupancy { group_size: 1, groups_per_unit: 0 };
+        for group_size in sizes {
+            // SAFETY: the entry keeps the kernel loaded, and the shape is within its limits.
+            let groups =
+                unsafe { self.device().backend().active_groups(entry.raw, group_size, local) }?;
+            if groups * group_size >= best.groups_per_unit * best.group_size {
+                best = Occupancy { group_size, groups_per_unit: groups };
             }
-            Ok(best)
-        })
-    }
-
-    fn with_entry<R>(&self, read: impl FnOnce(&Entry) -> Result<R>) -> Result<R> {
-        match &self.0.body {
-            Body::Native(entry) => read(entry),
         }
+        Ok(best)
     }
 }
 

@@ -3,13 +3,22 @@
 use offramp_core::{Command, Error, Grid, Result};
 
 use super::args::mismatch;
+use super::image::Entry;
 use super::kernel::Body;
-use super::module::Entry;
+use super::portable::Call;
 use super::{Kernel, Range, range};
 use crate::timeline::Op;
 use crate::{Blocking, Queue, Use};
 
 impl Kernel {
+    /// Compiles now what a launch over `range` would have to.
+    pub fn prepare(&self, range: &Range) -> Result<()> {
+        match &self.0.body {
+            Body::Native(_) => Ok(()),
+            Body::Portable(program, index) => program.prepare(*index, self, range),
+        }
+    }
+
     /// Whether it came as a device's own code.
     pub fn is_native(&self) -> bool {
         matches!(self.0.body, Body::Native(_))
@@ -49,6 +58,11 @@ impl Queue {
         };
         self.keep_for_replay(kernel);
         match &kernel.0.body {
+            Body::Portable(program, index) => {
+                let call = Call { kernel, range, args, local, uses };
+                // SAFETY: the contracts are the same, and the block has been cut to size.
+                unsafe { program.launch(self, *index, &call) }
+            }
             Body::Native(entry) => {
                 let grid = native_grid(kernel, entry, range, local)?;
                 if grid.groups.contains(&0) {

@@ -1,10 +1,12 @@
 //! Programs, their kernels and variables, and launches.
 
+mod any;
 mod args;
+mod image;
 mod kernel;
 mod launch;
-mod module;
 mod native;
+mod portable;
 mod range;
 
 use std::collections::HashMap;
@@ -17,6 +19,8 @@ use parking_lot::Mutex;
 pub use self::args::Arg;
 pub use self::kernel::{Kernel, Occupancy, Param, ParamKind};
 use self::native::Native;
+use self::portable::Portable;
+pub use self::portable::{Generator, Module, PRINTF_BUFFER_BYTES, Toolchain};
 pub use self::range::Range;
 use crate::{Device, Memory};
 
@@ -38,6 +42,7 @@ struct Shared {
 
 enum Code {
     Native(Native),
+    Portable(Arc<Portable>),
 }
 
 impl Program {
@@ -54,6 +59,7 @@ impl Program {
     pub fn kernel_names(&self) -> Vec<&str> {
         match &self.0.code {
             Code::Native(code) => code.kernel_names(),
+            Code::Portable(code) => code.kernel_names(),
         }
     }
 
@@ -61,6 +67,7 @@ impl Program {
     pub fn variable_names(&self) -> Vec<&str> {
         match &self.0.code {
             Code::Native(code) => code.variable_names(),
+            Code::Portable(code) => code.variable_names(),
         }
     }
 
@@ -72,6 +79,7 @@ impl Program {
         let index = position("kernel", name, &self.kernel_names())?;
         match &self.0.code {
             Code::Native(code) => code.kernel(index),
+            Code::Portable(code) => code.kernel(index),
         }
     }
 
@@ -89,6 +97,7 @@ impl Program {
         let index = position("variable", name, &self.variable_names())?;
         let memory = match &self.0.code {
             Code::Native(code) => code.variable(index)?,
+            Code::Portable(code) => code.variable(index)?,
         };
         // Two names for one variable must share their bookkeeping.
         let is_alias =

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use offramp_binary::Image;
 use offramp_core::{Error, Result};
 
+use super::image::Image;
 use super::kernel::{Body, Signature};
-use super::module::Module;
 use super::{Code, Kernel, Param, ParamKind, Program};
 use crate::{Device, Memory};
 
 pub(super) struct Native {
-    module: Arc<Module>,
+    image: Arc<Image>,
     kernels: Vec<offramp_binary::Kernel>,
     variables: Vec<offramp_binary::Variable>,
 }
@@ -25,10 +24,10 @@ impl Device {
     /// # Errors
     /// [`Error::InvalidBinary`], which says what was found and what the device wants.
     pub unsafe fn load_native(self, bytes: &[u8]) -> Result<Program> {
-        let image = self.select(bytes)?;
+        let chosen = self.select(bytes)?;
         // SAFETY: `select` checked the image's bounds and target, and the caller vouches for it.
-        let module = unsafe { Module::load(self, &image.bytes) }?;
-        let native = Native { module, kernels: image.kernels, variables: image.variables };
+        let image = unsafe { Image::load(self, &chosen.bytes) }?;
+        let native = Native { image, kernels: chosen.kernels, variables: chosen.variables };
         Ok(Program::new(self, Code::Native(native)))
     }
 
@@ -40,7 +39,7 @@ impl Device {
         self.select(bytes).map(drop)
     }
 
-    fn select(self, bytes: &[u8]) -> Result<Image<'_>> {
+    fn select(self, bytes: &[u8]) -> Result<offramp_binary::Image<'_>> {
         let target = &self.info().target;
         let target =
             offramp_binary::Target::new(&target.architecture, &target.processor, &target.features);
@@ -60,7 +59,7 @@ impl Native {
 
     pub(super) fn kernel(&self, index: usize) -> Result<Kernel> {
         let declared = &self.kernels[index];
-        let mut entry = self.module.entry(&declared.name)?;
+        let mut entry = self.image.entry(&declared.name)?;
         if let Some(most) = declared.max_group_size {
             entry.limits.max_group_size = entry.limits.max_group_size.min(most);
         }
@@ -72,13 +71,13 @@ impl Native {
         };
         let params = declared.params.iter().map(param).collect();
         let signature = Signature::new(declared.name.clone(), params, declared.required_group_size);
-        Ok(Kernel::new(self.module.device(), signature, Body::Native(entry)))
+        Ok(Kernel::new(self.image.device(), signature, Body::Native(entry)))
     }
 
     pub(super) fn variable(&self, index: usize) -> Result<Memory> {
         let declared = &self.variables[index];
-        let address = self.module.variable(&declared.name)?;
-        let (device, owner) = (self.module.device(), Arc::clone(&self.module));
+        let address = self.image.variable(&declared.name)?;
+        let (device, owner) = (self.image.device(), Arc::clone(&self.image));
         Ok(Memory::variable(device, address, declared.size as usize, declared.writable, owner))
     }
 }

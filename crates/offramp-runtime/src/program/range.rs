@@ -9,6 +9,9 @@ use super::Kernel;
 const AXES: [char; 3] = ['x', 'y', 'z'];
 /// The size of a group that nobody has chosen, if the range and the kernel allow it.
 const USUAL_GROUP_SIZE: u32 = 256;
+/// A small range gets smaller groups, down to this size, so that each compute unit has several.
+const SMALLEST_CHOSEN_GROUP: u64 = 64;
+const GROUPS_PER_UNIT: u64 = 4;
 
 /// The work-items of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,8 +33,8 @@ impl Range {
         Self { dimensions: 3, items, offset: [0; 3], group: Some(size) }
     }
 
-    /// The group size that was asked for, or that the kernel requires, or one that fits the range
-    /// in at most `most` work-items.
+    /// For a native kernel: the group size that was asked for, or that the kernel requires, or one
+    /// that fits the range in at most `most` work-items.
     #[inline]
     pub(super) fn group_for(&self, kernel: &Kernel, most: u32) -> [u32; 3] {
         self.group.or(kernel.required_group_size()).unwrap_or_else(|| {
@@ -43,6 +46,41 @@ impl Range {
                 size
             })
         })
+    }
+
+    /// For a portable kernel: the group size that was asked for, or that the kernel requires, or
+    /// one that keeps the device busy. It divides the range if it `must`, or if that costs little.
+    #[inline]
+    pub(super) fn exact_group_for(&self, kernel: &Kernel, must: bool) -> [u32; 3] {
+        self.group.or(kernel.required_group_size()).unwrap_or_else(|| {
+            let info = kernel.device().info();
+            let items = self.items.into_iter().fold(1, u64::saturating_mul);
+            let share = items / (GROUPS_PER_UNIT * u64::from(info.compute_units));
+            let most = USUAL_GROUP_SIZE.min(info.max_group_size);
+            let mut room = 1 << share.max(SMALLEST_CHOSEN_GROUP).min(most.into()).ilog2();
+            std::array::from_fn(|axis| {
+                let size =
+                    size_along(self.items[axis], info.max_group_extent[axis].min(room), must);
+                room /= size;
+                size
+            })
+        })
+    }
+}
+
+/// A group size of at most `room` for an axis of `items` work-items.
+fn size_along(items: u64, room: u32, must_divide: bool) -> u32 {
+    if items <= u64::from(room) {
+        return items.max(1) as u32;
+    }
+    // A power of two fills vectors and warps best.
+    let power: u32 = 1 << items.trailing_zeros().min(room.ilog2());
+    if power >= room.min(SMALLEST_CHOSEN_GROUP as u32) {
+        power
+    } else if must_divide {
+        (1..=room).rev().find(|&size| items.is_multiple_of(size.into())).unwrap_or(1)
+    } else {
+        room
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{Device, watcher};
 
 /// Unloaded once it is dropped and the work that was on its device's queues then is done, so a
 /// launch need not count a reference.
-pub(super) struct Module {
+pub(super) struct Image {
     device: Device,
     raw: RawModule,
 }
@@ -17,10 +17,10 @@ pub(super) struct Module {
 pub(super) struct Entry {
     pub(super) raw: RawKernel,
     pub(super) limits: KernelLimits,
-    _module: Arc<Module>,
+    _image: Arc<Image>,
 }
 
-impl Module {
+impl Image {
     /// # Safety
     /// As [`offramp_core::Backend::load_module`].
     pub(super) unsafe fn load(device: Device, code: &[u8]) -> Result<Arc<Self>> {
@@ -37,7 +37,7 @@ impl Module {
     pub(super) fn entry(self: &Arc<Self>, name: &str) -> Result<Entry> {
         // SAFETY: the module is loaded while `self` lives.
         let (raw, limits) = unsafe { self.device.backend().kernel(self.raw, name) }?;
-        Ok(Entry { raw, limits, _module: Arc::clone(self) })
+        Ok(Entry { raw, limits, _image: Arc::clone(self) })
     }
 
     pub(super) fn variable(&self, name: &str) -> Result<Address> {
@@ -46,7 +46,7 @@ impl Module {
     }
 }
 
-impl Drop for Module {
+impl Drop for Image {
     fn drop(&mut self) {
         let Self { device, raw } = *self;
         // SAFETY: `retire` waits for every launch, and a recording would still hold the module.

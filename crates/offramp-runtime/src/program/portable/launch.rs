@@ -1,0 +1,291 @@
+//! Turning one launch of a portable kernel into the launches that a backend can make.
+//!
+//! A backend runs equal groups, up to a limit along each axis. A range that ends in a partial group,
+//! or passes that limit, is cut into pieces; hidden arguments tell each where it lies in the whole.
+
+use offramp_compiler::{Buffers, Geometry, Hidden, Variant};
+use offramp_core::{Command, Error, Grid, Result};
+use smallvec::SmallVec;
+
+use super::{Portable, printf};
+use crate::memory::INLINE_USES;
+use crate::program::args::{ArgBlock, mismatch};
+use crate::program::{Kernel, ParamKind, Range, range};
+use crate::timeline::Op;
+use crate::{Access, Blocking, Queue, Use};
+
+/// Each `local` pointer argument is aligned for the widest vector.
+const LOCAL_ALIGNMENT: u64 = 128;
+/// A launch is refused if it would take more pieces than this.
+const MOST_PIECES: u64 = 1 << 16;
+
+/// A run of equal groups along one axis.
+#[derive(Clone, Copy)]
+struct Run {
+    first: u64,
+    count: u32,
+    size: u32,
+}
+
+/// The runs that cover `items` work-items, in groups of `size` and at most `most` groups each.
+#[derive(Clone, Copy)]
+struct Axis {
+    whole: u64,
+    rest: u32,
+    size: u32,
+    most: u32,
+}
+
+impl Axis {
+    #[inline]
+    fn new(items: u64, size: u32, most: u32) -> Self {
+        let (whole, rest) = if items == u64::from(size) {
+            (1, 0)
+        } else {
+            (items / u64::from(size), items % u64::from(size))
+        };
+        Self { whole, rest: rest as u32, size, most }
+    }
+
+    fn is_one_run(self) -> bool {
+        self.rest == 0 && self.whole <= u64::from(self.most)
+    }
+
+    fn run_count(self) -> u64 {
+        self.whole.div_ceil(self.most.into()) + u64::from(self.rest > 0)
+    }
+
+    fn runs(self) -> impl Iterator<Item = Run> {
+        let Self { whole, rest, size, most } = self;
+        let run = move |first| Run { first, count: (whole - first).min(most.into()) as u32, size };
+        let partial = (rest > 0).then_some(Run { first: whole, count: 1, size: rest });
+        (0..whole).step_by(most as usize).map(run).chain(partial)
+    }
+}
+
+/// One launch, checked.
+pub(in crate::program) struct Call<'a> {
+    pub(in crate::program) kernel: &'a Kernel,
+    pub(in crate::program) range: &'a Range,
+    pub(in crate::program) args: &'a [u8],
+    pub(in crate::program) local: &'a [usize],
+    pub(in crate::program) uses: &'a [Use<'a>],
+}
+
+/// A range, checked and cut into the pieces that a backend can launch.
+struct Plan {
+    geometry: Geometry,
+    axes: [Axis; 3],
+    /// Whether it needs code that assumes nothing about the geometry.
+    general: bool,
+}
+
+impl Plan {
+    /// Calls `visit` with each piece's place, its groups and their size.
+    #[inline]
+    fn for_each_piece(
+        mut self,
+        mut visit: impl FnMut(&Geometry, [u32; 3], [u32; 3]) -> Result<()>,
+    ) -> Result<()> {
+        let [x, y, z] = self.axes;
+        if !self.general {
+            return visit(
+                &self.geometry,
+                self.axes.map(|axis| axis.whole as u32),
+                self.geometry.group_size,
+            );
+        }
+        let rows = z.runs().flat_map(|z| y.runs().map(move |y| (y, z)));
+        rows.flat_map(|(y, z)| x.runs().map(move |x| [x, y, z])).try_for_each(|runs| {
+            self.geometry.first_group = runs.map(|run| run.first);
+            visit(&self.geometry, runs.map(|run| run.count), runs.map(|run| run.size))
+        })
+    }
+}
+
+impl Portable {
+    /// Compiles what a launch of `kernel`, this program's kernel `index`, over `range` would.
+    pub(in crate::program) fn prepare(
+        &self,
+        index: usize,
+        kernel: &Kernel,
+        range: &Range,
+    ) -> Result<()> {
+        let Some(plan) = self.plan(index, kernel, range)? else { return Ok(()) };
+        let general = plan.general;
+        plan.for_each_piece(|_, groups, size| {
+            self.variant_for(index, groups, size, general).map(drop)
+        })
+    }
+
+    /// # Safety
+    /// As [`Queue::launch_packed`]. `call.kernel` is this program's kernel `index`, and `call.args`
+    /// has its size.
+    pub(in crate::program) unsafe fn launch(
+        &self,
+        queue: &Queue,
+        index: usize,
+        call: &Call<'_>,
+    ) -> Result<()> {
+        let mut block = ArgBlock::new();
+        let dynamic_local = self.unpack(index, call, &mut block)?;
+        let Some(plan) = self.plan(index, call.kernel, call.range)? else { return Ok(()) };
+        let (block, general) = (&mut block, plan.general);
+        let mut pieces = Pieces {
+            portable: self,
+            queue,
+            index,
+            call,
+            block,
+            dynamic_local,
+            general,
+            printed: false,
+        };
+        // SAFETY: the caller vouches for the whole range, and each piece is a part of it.
+        plan.for_each_piece(|geometry, groups, size| unsafe {
+            pieces.launch(geometry, groups, size)
+        })?;
+        if pieces.printed { printf::flush(queue, self.printf_buffer()?) } else { Ok(()) }
+    }
+
+    /// `None` for a range with no work-items.
+    #[inline]
+    fn plan(&self, index: usize, kernel: &Kernel, range: &Range) -> Result<Option<Plan>> {
+        let declared = &self.compiled.kernels()[index];
+        let group =
+            range.exact_group_for(kernel, declared.info.uniform_groups && declared.sees_groups);
+        range::check_group(kernel, group)?;
+        if range.items.contains(&0) {
+            return Ok(None);
+        }
+        if (0..3).any(|axis| range.items[axis].checked_add(range.offset[axis]).is_none()) {
+            return Err(Error::InvalidGrid(range::refusal(
+                kernel,
+                format_args!("its global ids overflow"),
+            )));
+        }
+        let axes: [Axis; 3] = std::array::from_fn(|axis| {
+            Axis::new(range.items[axis], group[axis], range::most_groups(kernel, axis, group[axis]))
+        });
+        let is_one_piece = axes.iter().all(|axis| axis.is_one_run());
+        let pieces =
+            || axes.iter().fold(1, |count: u64, axis| count.saturating_mul(axis.run_count()));
+        if !is_one_piece && pieces() > MOST_PIECES {
+            let pieces = pieces();
+            let reason = format_args!(
+                "it would take {pieces} launches of the device, and the limit is {MOST_PIECES}"
+            );
+            return Err(Error::InvalidGrid(range::refusal(kernel, reason)));
+        }
+        let geometry = Geometry {
+            work_dim: range.dimensions,
+            global_offset: range.offset,
+            global_size: range.items,
+            group_size: group,
+            first_group: [0; 3],
+        };
+        let general = !is_one_piece || Variant::needs_general(&geometry);
+        Ok(Some(Plan { geometry, axes, general }))
+    }
+
+    /// Moves the caller's arguments to where the compiled code reads them, lays out the local
+    /// memory of the `local` pointers, and returns its size.
+    #[inline]
+    fn unpack(&self, index: usize, call: &Call<'_>, block: &mut ArgBlock) -> Result<u64> {
+        let (declared, params) = (&self.compiled.kernels()[index], call.kernel.params());
+        let wanted = params.iter().filter(|param| param.kind == ParamKind::Local).count();
+        if call.local.len() != wanted {
+            let given = call.local.len();
+            return Err(mismatch(
+                call.kernel,
+                format!("{given} sizes of local memory were given, but it takes {wanted}"),
+            ));
+        }
+        if wanted == 0 {
+            block.first(call.args.len()).copy_from_slice(call.args);
+            return Ok(0);
+        }
+        let block = block.first(declared.args_bytes as usize);
+        let (mut sizes, mut end) = (call.local.iter(), 0u64);
+        for (param, layout) in params.iter().zip(&declared.params) {
+            let slot = &mut block[layout.offset as usize..][..layout.size as usize];
+            if let Some(&size) = (param.kind == ParamKind::Local).then(|| sizes.next()).flatten() {
+                let start = end.checked_next_multiple_of(LOCAL_ALIGNMENT).unwrap_or(u64::MAX);
+                slot.copy_from_slice(&start.to_ne_bytes());
+                end = start.saturating_add(size as u64);
+            } else {
+                slot.copy_from_slice(&call.args[param.offset..][..param.size]);
+            }
+        }
+        Ok(end)
+    }
+}
+
+/// What the pieces of one launch share.
+struct Pieces<'a> {
+    portable: &'a Portable,
+    queue: &'a Queue,
+    index: usize,
+    call: &'a Call<'a>,
+    block: &'a mut ArgBlock,
+    dynamic_local: u64,
+    general: bool,
+    printed: bool,
+}
+
+impl Pieces<'_> {
+    /// # Safety
+    /// As [`Portable::launch`], and these groups lie within the call's range.
+    #[inline]
+    unsafe fn launch(
+        &mut self,
+        geometry: &Geometry,
+        groups: [u32; 3],
+        group_size: [u32; 3],
+    ) -> Result<()> {
+        let (portable, kernel) = (self.portable, self.call.kernel);
+        let compiled = portable.variant_for(self.index, groups, group_size, self.general)?;
+        range::check_fit(kernel, &compiled.entry.limits, group_size.iter().product())?;
+        let dynamic_local = range::check_local(kernel, &compiled.entry.limits, self.dynamic_local)?;
+
+        let variables = portable.variables.as_ref().map_or(0, |variables| variables.address());
+        let mut buffers = Buffers { variables, printf: 0 };
+        let mut with_printf: SmallVec<[Use<'_>; INLINE_USES]>;
+        let mut uses = self.call.uses;
+        if compiled.layout.uses(Hidden::PrintfBuffer) {
+            let memory = portable.printf_buffer()?;
+            with_printf = SmallVec::from_slice(uses);
+            with_printf.push(Use { memory, access: Access::Write });
+            (buffers.printf, uses, self.printed) = (memory.address(), &with_printf, true);
+        }
+        let args = self.block.first(compiled.layout.arg_bytes as usize);
+        compiled.layout.fill(args, geometry, &buffers);
+        let grid = Grid { groups, group_size, dynamic_local };
+        let launch = Command::Launch { kernel: compiled.entry.raw, grid, args };
+        // SAFETY: the grid is checked and the block has the variant's layout. Its code and the
+        // variables outlive the work on their device, and the caller vouches for the rest.
+        unsafe { self.queue.push(Op::Command(launch), uses, Blocking::No) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Axis;
+
+    #[test]
+    fn runs_cover_each_work_item_once() {
+        for (items, size, most) in (1..40).flat_map(|items| {
+            (1..9).flat_map(move |size| (1..5).map(move |most| (items, size, most)))
+        }) {
+            let axis = Axis::new(items, size, most);
+            let mut next = 0;
+            for run in axis.runs() {
+                assert_eq!(run.first * u64::from(size), next);
+                assert!((1..=most).contains(&run.count) && (1..=size).contains(&run.size));
+                next += u64::from(run.count * run.size);
+            }
+            assert_eq!(next, items);
+            assert_eq!(axis.runs().count() as u64, axis.run_count());
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The compiled variants of a kernel, and which of them a launch gets.
+//!
+//! Code that knows its group size is faster, but each size costs a compile. So a kernel is
+//! specialised for its first few sizes and for large launches, and otherwise shares one variant.
+
+use std::sync::OnceLock;
+
+use offramp_compiler::Variant;
+use offramp_core::{KernelLimits, Result};
+use parking_lot::Mutex;
+
+use super::Portable;
+use super::module::{cache, convert};
+use crate::program::image::{Entry, Image};
+
+/// A kernel with fewer variants than this is specialised for any launch.
+const FEW_VARIANTS: usize = 3;
+/// A launch of this many work-items is worth a variant of its own, up to a limit.
+const LARGE_LAUNCH: u64 = 1 << 16;
+const MOST_VARIANTS: usize = 32;
+
+pub(super) struct Compiled {
+    variant: Variant,
+    pub(super) entry: Entry,
+    pub(super) layout: offramp_compiler::Launch,
+    next: OnceLock<Box<Compiled>>,
+}
+
+/// A list that only grows, so launches search it without a lock.
+#[derive(Default)]
+pub(super) struct Variants {
+    first: OnceLock<Box<Compiled>>,
+    compiling: Mutex<()>,
+}
+
+impl Variants {
+    fn iter(&self) -> impl Iterator<Item = &Compiled> {
+        std::iter::successors(self.first.get(), |compiled| compiled.next.get()).map(Box::as_ref)
+    }
+
+    #[inline]
+    fn find(&self, wanted: &Variant) -> Option<&Compiled> {
+        self.iter().find(|compiled| compiled.variant == *wanted)
+    }
+}
+
+fn variant(group_size: Option<[u32; 3]>, general: bool) -> Variant {
+    let mut variant = Variant::default();
+    (variant.group_size, variant.general) = (group_size, general);
+    variant
+}
+
+impl Portable {
+    /// The code for a launch of `kernel` with this many `groups` of size `group`.
+    #[inline]
+    pub(super) fn variant_for(
+        &self,
+        kernel: usize,
+        groups: [u32; 3],
+        group: [u32; 3],
+        general: bool,
+    ) -> Result<&Compiled> {
+        let (variants, special) = (&self.variants[kernel], variant(Some(group), general));
+        if let Some(compiled) = variants.find(&special) {
+            return Ok(compiled);
+        }
+        let (shared, count) = (variant(None, general), variants.iter().count());
+        let items =
+            groups.iter().chain(&group).fold(1, |items: u64, &n| items.saturating_mul(n.into()));
+        let is_worth_it = (items >= LARGE_LAUNCH && count < MOST_VARIANTS)
+            || (count < FEW_VARIANTS && variants.find(&shared).is_none());
+        if !is_worth_it {
+            let compiled = self.variant(kernel, shared)?;
+            // Code for one size is made to fit it, by spilling registers if need be.
+            if group.iter().product::<u32>() <= compiled.entry.limits.max_group_size {
+                return Ok(compiled);
+            }
+        }
+        self.variant(kernel, special)
+    }
+
+    /// The code that answers questions about `kernel` when no launch is in view.
+    pub(in crate::program) fn plain_entry(&self, kernel: usize) -> Result<&Entry> {
+        let required = self.compiled.kernels()[kernel].info.required_group_size;
+        Ok(&self.variant(kernel, variant(required, false))?.entry)
+    }
+
+    pub(in crate::program) fn limits(&self, kernel: usize) -> Result<KernelLimits> {
+        if !self.generator.target.is_host() {
+            return Ok(self.plain_entry(kernel)?.limits);
+        }
+        // No kernel lowers the host's limits, so asking costs no compile.
+        let static_local =
+            self.compiled.kernels()[kernel].local_bytes.try_into().unwrap_or(u32::MAX);
+        Ok(KernelLimits {
+            max_group_size: self.device.info().max_group_size,
+            static_local,
+            private_bytes: 0,
+            registers: 0,
+        })
+    }
+
+    fn variant(&self, kernel: usize, wanted: Variant) -> Result<&Compiled> {
+        let variants = &self.variants[kernel];
+        if let Some(compiled) = variants.find(&wanted) {
+            return Ok(compiled);
+        }
+        let _alone = variants.compiling.lock();
+        if let Some(compiled) = variants.find(&wanted) {
+            return Ok(compiled);
+        }
+        let compiled = Box::new(self.compile(kernel, wanted)?);
+        let end = variants.iter().last().map_or(&variants.first, |last| &last.next);
+        Ok(end.get_or_init(|| compiled))
+    }
+
+    fn compile(&self, kernel: usize, variant: Variant) -> Result<Compiled> {
+        let name = &self.compiled.kernels()[kernel].name;
+        let _span = tracing::debug_span!("compile", kernel = name, ?variant).entered();
+        let super::Generator { code, target } = self.generator;
+        let native =
+            self.compiled.compile(kernel, &variant, target, *code, cache()?).map_err(convert)?;
+        // SAFETY: the generator wrote a whole image for this device, and it has no constructors.
+        let image = unsafe { Image::load(self.device, &native.code) }?;
+        Ok(Compiled {
+            variant,
+            entry: image.entry(&native.symbol)?,
+            layout: native.launch,
+            next: OnceLock::new(),
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Portable code.
+
+use offramp_runtime::compiler::clc::{Keep, Options, Profile, Request};
+use offramp_runtime::compiler::spirv::{ReadOptions, Specialization};
+
+use crate::{Device, Error, Program, Result};
+
+/// The newest OpenCL C, unless the caller's options name another.
+const DEFAULT_OPTIONS: &str = "-cl-std=CL3.0";
+
+/// Kernels in portable form, for [any device](Device::program). Clones are the same module.
+#[derive(Clone, Debug)]
+pub struct Module(offramp_runtime::Module);
+
+impl Module {
+    /// Reads OpenCL-flavour SPIR-V, versions 1.0 to 1.4.
+    ///
+    /// # Errors
+    /// [`Error::InvalidBinary`] names what is invalid or unsupported in it.
+    pub fn from_spirv(bytes: &[u8]) -> Result<Self> {
+        Self::from_spirv_specialized(bytes, &[])
+    }
+
+    /// Reads SPIR-V with these values, by id, for its specialisation constants.
+    pub fn from_spirv_specialized(bytes: &[u8], constants: &[(u32, &[u8])]) -> Result<Self> {
+        let specialization =
+            |&(id, value): &(u32, &[u8])| Specialization { id, value: value.to_vec() };
+        let specializations = constants.iter().map(specialization).collect();
+        let options = ReadOptions { specializations, ..ReadOptions::default() };
+        offramp_runtime::Module::from_spirv(bytes, &options).map(Self)
+    }
+
+    /// Compiles the kernels of OpenCL C `source`, with OpenCL's build `options` such as `-DN=4`.
+    /// The language is OpenCL C 3.0 unless `-cl-std` says otherwise.
+    ///
+    /// # Errors
+    /// [`Error::Compile`] holds clang's diagnostics. Without clang, the error says what to install.
+    pub fn from_source(source: &str, options: &str) -> Result<Self> {
+        Self::compile(source, options, Keep::Kernels)
+    }
+
+    /// Compiles as [`Module::from_source`] does, but keeps every function and variable that is not
+    /// `static`, for other modules to [link](Module::link) with.
+    pub fn library(source: &str, options: &str) -> Result<Self> {
+        Self::compile(source, options, Keep::Exports)
+    }
+
+    fn compile(source: &str, options: &str, keep: Keep) -> Result<Self> {
+        let options = Options::parse(&format!("{DEFAULT_OPTIONS} {options}"));
+        let options = options.map_err(|error| Error::InvalidValue(error.to_string()))?;
+        let profile = Profile::default();
+        let request = Request { keep, ..Request::new(source.as_bytes(), &options, &profile) };
+        offramp_runtime::Module::from_source(&request).map(Self)
+    }
+
+    /// Joins modules, resolving what each imports from the others.
+    pub fn link(modules: &[Self]) -> Result<Self> {
+        offramp_runtime::Module::link(modules.iter().map(|module| &module.0)).map(Self)
+    }
+
+    /// The module as SPIR-V, which loads without clang.
+    pub fn to_spirv(&self) -> Result<Vec<u8>> {
+        self.0.to_spirv()
+    }
+
+    /// The warnings from compiling its source.
+    pub fn log(&self) -> &str {
+        self.0.log()
+    }
+}
+
+impl Device {
+    /// Puts `module` on this device. Each kernel is compiled for it at its first launch, or taken
+    /// from the disk cache.
+    ///
+    /// # Errors
+    /// If the module has an unresolved import, or nothing can generate code for the device.
+    pub fn program(self, module: &Module) -> Result<Program> {
+        self.0.program(&module.0).map(Program)
+    }
+
+    /// Loads [SPIR-V](Module::from_spirv). The same bytes run on every device.
+    pub fn load(self, spirv: &[u8]) -> Result<Program> {
+        self.program(&Module::from_spirv(spirv)?)
+    }
+
+    /// Compiles and loads [OpenCL C](Module::from_source), which needs clang.
+    ///
+    /// ```
+    /// let device = offramp::Device::best()?;
+    /// let program = device.compile("kernel void square(global int *x) {
+    ///     x[get_global_id(0)] *= x[get_global_id(0)];
+    /// }")?;
+    ///
+    /// let queue = device.queue()?;
+    /// let mut x = queue.upload(&[1, 2, 3])?;
+    /// // SAFETY: there is an element for each work-item.
+    /// unsafe { queue.launch(&program.kernel("square")?, 3, (&mut x,)) }?;
+    /// assert_eq!(queue.download(&x)?, [1, 4, 9]);
+    /// # Ok::<(), offramp::Error>(())
+    /// ```
+    pub fn compile(self, source: &str) -> Result<Program> {
+        self.program(&Module::from_source(source, "")?)
+    }
+
+    /// What compiles portable kernels for this device: `llvm`, `cranelift` or `ptx`.
+    ///
+    /// # Errors
+    /// Why nothing can.
+    pub fn code_generator(self) -> Result<&'static str> {
+        Ok(self.0.generator()?.code.name())
+    }
+}
