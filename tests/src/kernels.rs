@@ -72,8 +72,11 @@ impl Kernels {
 /// Builds every kernel into `directory`.
 pub fn build(directory: &Path) -> Result<()> {
     std::fs::create_dir_all(directory)?;
+    crate::math::build(directory)?;
     build_host(directory)?;
+    crate::differential::build_suite(directory)?;
     build_nvidia(directory)?;
+    crate::portable::build(directory)?;
     build_amd(directory)
 }
 

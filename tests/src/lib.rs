@@ -3,8 +3,11 @@
 
 mod allocations;
 mod context;
+pub mod differential;
 pub mod kernels;
+pub mod math;
 mod native;
+mod portable;
 
 pub use allocations::CountingAllocator;
 pub use context::{Context, Outcome, Stop};
@@ -15,6 +18,13 @@ pub struct Case {
     pub name: &'static str,
     /// Fails by panicking or by returning an error.
     pub run: fn(&Context) -> Outcome,
+}
+
+impl Case {
+    /// Whether its result can depend on the device's code generator.
+    pub fn compiles_kernels(&self) -> bool {
+        !native::GROUPS.iter().copied().flatten().any(|case| case.name == self.name)
+    }
 }
 
 /// Lists the functions of a module as its `CASES`.
@@ -30,5 +40,11 @@ macro_rules! cases {
 
 /// Every test, in the order of the table.
 pub fn cases() -> impl Iterator<Item = &'static Case> {
-    native::GROUPS.iter().copied().flatten()
+    native::GROUPS
+        .iter()
+        .chain(portable::GROUPS)
+        .copied()
+        .flatten()
+        .chain(math::CASES)
+        .chain(differential::CASES)
 }
