@@ -16,7 +16,9 @@ const DIRECTORY: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/differential");
 fn random_kernels_agree_with_c() {
     let mut failed = Vec::new();
     for seed in differential::seeds(QUICK_SEEDS).unwrap() {
-        differential::build(Path::new(DIRECTORY), seed).unwrap();
+        if let Err(error) = differential::build(Path::new(DIRECTORY), seed) {
+            panic!("cannot build seed {seed}: {error:#}");
+        }
         for settings in [&[][..], &[("OFFRAMP_LLVM", "none"), ("OFFRAMP_DEVICE", "host")]] {
             let output = Command::new(std::env::current_exe().unwrap())
                 .args(["--ignored", "--exact", "--nocapture", "run_built_seeds"])

@@ -45,6 +45,9 @@ fn from_source(context: &Context) -> Outcome {
 }
 
 fn check_suite(context: &Context, route: Route) -> Outcome {
+    if context.device.info().name.starts_with("HIP test double") {
+        return skip("the stand-in for HIP cannot run AMD code");
+    }
     let directory = context.kernels.directory().join(SUBDIRECTORY);
     for seed in seeds(SUITE_SEEDS)? {
         check(context.device, &directory, seed, route)?;

@@ -37,7 +37,7 @@ pub(super) const ON_INTEGERS: &[Operation] = &[
     op("shr", 2, "a >> b", "(wide)a >> (b & {SHIFT})"),
     op("less", 2, "{DOWN}(a < b)", "a < b ? {TRUE} : 0"),
     op("equal", 2, "{DOWN}(a == b)", "a == b ? {TRUE} : 0"),
-    op("both", 2, "{DOWN}(a && !b)", "a && !b ? {TRUE} : 0"),
+    op("implies", 2, "{DOWN}(!a || (a && b))", "!a || b ? {TRUE} : 0"),
     op("if_less", 4, "a < b ? c : d", "a < b ? c : d"),
     op("if_at_least", 4, "a >= b ? c : d", "a >= b ? c : d"),
     op("select", 3, "select(a, b, c)", "({TRUE} < 0 ? ({S})c < 0 : c != 0) ? b : a"),
