@@ -2,10 +2,11 @@
 //!
 //! Each subcommand builds its whole output before any is written, so a failure prints only its cause.
 
+mod compile;
 mod devices;
 mod input;
 mod inspect;
-mod outline;
+mod native;
 
 use std::io::{self, ErrorKind, Write as _};
 use std::path::PathBuf;
@@ -32,13 +33,15 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Compile OpenCL C or SPIR-V.
+    Compile(compile::Args),
 }
 
 fn main() -> ExitCode {
     match run(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", format!("{error:#}").trim_end());
             ExitCode::FAILURE
         }
     }
@@ -48,9 +51,10 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Devices { json: true } => print(format!("{:#}\n", devices::json())),
         Command::Devices { json: false } => print(devices::text()?),
+        Command::Compile(args) => compile::run(&args),
         Command::Inspect { file, json } => {
             let report = inspect::report(&file).with_context(|| file.display().to_string())?;
-            print(if json { format!("{report:#}\n") } else { outline::text(&report)? })
+            print(if json { format!("{report:#}\n") } else { inspect::text(&report)? })
         }
     }
 }

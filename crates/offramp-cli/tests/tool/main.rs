@@ -1,5 +1,6 @@
 //! Runs the `offramp` command as a user does.
 
+mod compile;
 mod devices;
 mod inspect;
 

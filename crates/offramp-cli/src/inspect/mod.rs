@@ -1,17 +1,24 @@
 //! `offramp inspect`: what a file holds, as one JSON shape for every format.
 
+mod outline;
+mod portable;
+
 use std::path::Path;
 
 use anyhow::Result;
-use offramp_binary::{Hook, Image, Kernel, Param, Variable};
+use offramp_binary::{Format, Hook, Image, Kernel, Param, Variable};
 use serde_json::{Value, json};
 
+pub(crate) use self::outline::text;
 use crate::input;
 
 pub(crate) fn report(path: &Path) -> Result<Value> {
     let bytes = input::read(path)?;
     let binary = offramp_binary::inspect(&bytes)?;
-    let images = Value::from_iter(binary.images.iter().map(image));
+    let images = match binary.format {
+        Format::SpirV => vec![portable::image(&bytes)?],
+        _ => binary.images.iter().map(image).collect(),
+    };
     Ok(json!({ "format": binary.format.to_string(), "images": images }))
 }
 

@@ -26,6 +26,16 @@ pub(crate) fn text(report: &Value) -> Result<String, fmt::Error> {
             let kind = if variable["writable"] == true { "variable" } else { "constant" };
             writeln!(text, "  {kind} {}: size {}", word(&variable["name"]), variable["size"])?;
         }
+        for constant in list(&image["spec_constants"]) {
+            writeln!(
+                text,
+                "  specialisation constant {}: size {}",
+                constant["id"], constant["size"]
+            )?;
+        }
+        for import in list(&image["imports"]) {
+            writeln!(text, "  import {}", word(import))?;
+        }
         for hook in ["constructor", "destructor"].into_iter().filter(|hook| !image[hook].is_null())
         {
             writeln!(text, "  {hook} {}", word(&image[hook]))?;
