@@ -25,7 +25,7 @@ pub(crate) unsafe fn create(
     let bytes = unsafe { pointer::array(data, size, "ProgData") }?;
     let out = out.check("Program")?;
     // SAFETY: the caller vouches for the code.
-    let program = unsafe { device.load_native(bytes) }?;
+    let program = unsafe { device.load_any(bytes) }?;
     out.finish(ProgramObject { program, symbols: Arc::default() }.issue()?)
 }
 
@@ -40,7 +40,7 @@ pub(crate) unsafe fn is_valid(
     let device = DeviceObject::get(device)?.device;
     // SAFETY: the caller vouches for the bytes.
     let bytes = unsafe { pointer::array(data, size, "ProgData") }?;
-    out.check("Valid")?.finish(device.check_native(bytes).is_ok())
+    out.check("Valid")?.finish(device.check_any(bytes).is_ok())
 }
 
 pub(crate) fn destroy(program: Handle<ProgramObject>) -> Result {

@@ -19,6 +19,9 @@ gpu --target=amdgcn-amd-amdhsa -mcpu="$amd" -o "$out/amd.hsaco"
 clang-offload-bundler-22 -type=o -compress -output="$out/amd.bundle" \
     -targets="host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--$amd" \
     -input=/dev/null -input="$out/amd.hsaco"
+gpu --target=nvptx64-nvidia-cuda -march="$nvidia" --cuda-feature=+ptx80 -c -emit-llvm -o "$out/nvidia.bc"
+gpu --target=amdgcn-amd-amdhsa -mcpu="$amd" -c -emit-llvm -o "$out/amd.bc"
+clang-22 -cl-std=CL2.0 -O1 --target=spirv64 -c "$here/kernels/portable.cl" -o "$out/portable.spv"
 cc -O2 -shared -fPIC -I "$here/../../../offramp-host/include" "$here/kernels/host.c" -o "$out/host.so"
 
 client() {

@@ -2,6 +2,7 @@
  * Usage: api-test KERNEL_DIRECTORY [DEVICE_INDEX]
  *
  * API_TEST_SECONDS sets how long a case may take before it counts as hung.
+ * API_TEST_CASE keeps to the cases whose names contain it.
  */
 #include "test.h"
 
@@ -27,6 +28,9 @@ ol_platform_backend_t backend;
 ol_queue_handle_t queue;
 
 void add_case(const char *name, void (*body)(void), bool on_each_device) {
+    const char *wanted = getenv("API_TEST_CASE");
+    if (wanted && !strstr(name, wanted))
+        return;
     if (case_count == MAX_CASES)
         abort();
     cases[case_count++] = (Case){name, body, on_each_device};
@@ -121,5 +125,5 @@ int main(int argc, char **argv) {
             }
     }
     printf("%d of %d passed\n", passed, runs);
-    return passed != runs;
+    return runs == 0 || passed != runs;
 }

@@ -13,6 +13,8 @@ const UPSTREAM: &str = "/usr/lib/llvm-22/lib/libLLVMOffload.so.22.1";
 /// A directory with our library under upstream's name, and all that `tests/c/build.sh` makes.
 static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     let directory = built_by("tests/c/build.sh", "ol");
+    // Kernels that an earlier build of the compiler made would hide a fault in this one.
+    fs::remove_dir_all(directory.join("cache")).ok();
     let library = env::current_exe().unwrap().with_file_name("libofframp_ol.so");
     fs::copy(library, directory.join(SONAME)).unwrap();
     directory
@@ -38,6 +40,7 @@ fn run(command: &mut Command) -> (String, String) {
 fn on_our_library(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
     command.env("LD_LIBRARY_PATH", &*BUILT).env_remove("OFFLOAD_TRACE");
+    command.env("OFFRAMP_CACHE_DIR", BUILT.join("cache"));
     command
 }
 
@@ -108,8 +111,9 @@ fn llvms_device_tool_runs_and_is_traced() {
 
 #[test]
 fn a_traced_failure_has_its_details() {
-    let (_, trace) =
-        run(on_our_library(BUILT.join("api-test")).arg(&*BUILT).env("OFFLOAD_TRACE", ""));
+    let mut command = on_our_library(BUILT.join("api-test"));
+    command.arg(&*BUILT).env("API_TEST_CASE", "errors_are_shared").env("OFFLOAD_TRACE", "");
+    let (_, trace) = run(&mut command);
     let expected = "---> olMemFree(.Address = nullptr)-> OL_ERRC_INVALID_NULL_POINTER\n     \
                     *Error Details* Address is null\n";
     assert!(trace.contains(expected));

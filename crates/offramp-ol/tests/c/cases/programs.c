@@ -71,6 +71,20 @@ DEVICE_TEST(other_binaries_are_refused) {
     FAILS(INVALID_NULL_HANDLE, olDestroyProgram(NULL));
 }
 
+DEVICE_TEST(bitcode_loads_on_its_own_kind_of_gpu) {
+    Image nvidia = read_image("nvidia.bc"), amd = read_image("amd.bc");
+    if (backend != OL_PLATFORM_BACKEND_CUDA)
+        check_refused(nvidia.bytes, nvidia.size, "");
+    if (backend != OL_PLATFORM_BACKEND_AMDGPU)
+        check_refused(amd.bytes, amd.size, "");
+    if (device != host) {
+        ol_program_handle_t program =
+            load_program(device, backend == OL_PLATFORM_BACKEND_CUDA ? "nvidia.bc" : "amd.bc");
+        check_mixed(program, 24);
+        CHECK(read_word(variable_address(program, "order")) == 12);
+    }
+}
+
 DEVICE_TEST(a_truncated_binary_is_refused) {
     Image image = read_image(native_image(backend));
     check_refused(image.bytes, image.size / 2, "truncated");
