@@ -1,13 +1,20 @@
 //! The release layout.
 
+use std::fs;
+
 use anyhow::Result;
 
 use crate::workspace::{Profile, Workspace, install_file, run};
+
+const OPENCL_DRIVER: &str = "lib/libofframp_opencl.so";
+/// Where the OpenCL loader is told of the driver.
+const OPENCL_VENDORS: &str = "etc/OpenCL/vendors";
 
 /// Each package, the file that Cargo makes of it, and that file's place in the layout.
 const BUILT: &[(&str, &str, &str)] = &[
     ("offramp-cli", "offramp", "bin/offramp"),
     ("offramp-ol", "libofframp_ol.so", "lib/libLLVMOffload.so.22.1"),
+    ("offramp-opencl", "libofframp_opencl.so", OPENCL_DRIVER),
 ];
 
 /// Each source file that is shipped, and its place.
@@ -29,5 +36,11 @@ pub(crate) fn build(workspace: &Workspace, profile: Profile) -> Result<()> {
         install_file(&file, &place)?;
         println!("{}", place.display());
     }
+
+    let vendors = dist.join(OPENCL_VENDORS);
+    let registration = vendors.join("offramp.icd");
+    fs::create_dir_all(&vendors)?;
+    fs::write(&registration, format!("{}\n", dist.join(OPENCL_DRIVER).display()))?;
+    println!("{}", registration.display());
     Ok(())
 }

@@ -17,6 +17,8 @@ enum Layer {
     Runtime,
     Facade,
     Face,
+    /// A face that also compiles for devices that are not present.
+    Tool,
     /// Tests and tasks, which may use anything and which nothing uses.
     Development,
 }
@@ -34,7 +36,8 @@ impl Layer {
             "offramp-compiler" => Self::Pipeline,
             "offramp-runtime" => Self::Runtime,
             "offramp" => Self::Facade,
-            "offramp-cli" | "offramp-ol" => Self::Face,
+            "offramp-ol" | "offramp-opencl" => Self::Face,
+            "offramp-cli" => Self::Tool,
             "offramp-tests" | "xtask" => Self::Development,
             _ => return None,
         })
@@ -51,10 +54,11 @@ impl Layer {
             Backend => matches!(other, Base | Driver),
             Frontend => matches!(other, Cache | Ir),
             Generator => other == Ir,
-            Pipeline => matches!(other, Ir | Frontend),
+            Pipeline => matches!(other, Cache | Ir | Frontend),
             Runtime => matches!(other, Base | Cache | Ir | Pipeline),
             Facade => matches!(other, Base | Cache | Backend | Ir | Generator | Pipeline | Runtime),
             Self::Face => matches!(other, Base | Cache | Pipeline | Runtime | Facade),
+            Self::Tool => other == Generator || Self::Face.may_use(other),
             Development => other != Development,
         }
     }

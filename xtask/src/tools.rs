@@ -22,6 +22,7 @@ const DEBIAN_PACKAGES: &[&str] = &[
     "lld-22",
     "llvm-22",
     "llvm-spirv-15",
+    "ocl-icd-opencl-dev",
     "python3-pip",
     "spirv-headers",
     "spirv-tools",
