@@ -2,10 +2,16 @@
 
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
-use offramp_ir::{Arch, BinaryOp, Builder, ExtOp, Flags, Target, Type, UnaryOp, Value};
+use offramp_ir::{Arch, BinaryOp, Builder, ExtOp, Flags, Op, Target, Type, UnaryOp, Value};
 
 use crate::emit::Emit;
 use crate::float::divide;
+
+/// Adding this to a small `f32` rounds it to an integer, which lands in the sum's low bits.
+const ROUNDER: f64 = 1.5 / f32::EPSILON as f64;
+
+/// What `f32` adds to its exponents.
+const BIAS: f64 = (f32::MAX_EXP - 1) as f64;
 
 /// Expands `op`, if the target's estimates meet the accuracy that it asks for.
 pub(crate) fn expand(
@@ -20,6 +26,8 @@ pub(crate) fn expand(
     }
     Some(match (native_form(op, target, flags), args) {
         (ExtOp::NativeRsqrt, &[x]) => b.unary(UnaryOp::RsqrtEstimate, x),
+        (ExtOp::Exp, &[x]) => reduced_exp2(b, x, LOG2_E),
+        (ExtOp::Exp10, &[x]) => reduced_exp2(b, x, LOG2_10),
         (ExtOp::NativeExp2, &[x]) => b.unary(UnaryOp::Exp2Estimate, x),
         (ExtOp::NativeExp, &[x]) => scaled_exp2(b, x, LOG2_E),
         (ExtOp::NativeExp10, &[x]) => scaled_exp2(b, x, LOG2_10),
@@ -66,6 +74,27 @@ fn native_form(op: ExtOp, target: &Target, flags: Flags) -> ExtOp {
 fn scaled_exp2(b: &mut Builder<'_>, x: Value, factor: f64) -> Value {
     let exponent = b.binary_float(BinaryOp::FMul, x, factor);
     b.unary(UnaryOp::Exp2Estimate, exponent)
+}
+
+/// `2^(x * factor)` to full accuracy, as `2^n` times the estimate of `2^r`. `n` is held to the
+/// normal exponents, so it is `r` that carries the result into overflow or underflow. What `f32`
+/// drops of `factor` must be positive, or an infinite `x` would give NaN.
+fn reduced_exp2(b: &mut Builder<'_>, x: Value, factor: f64) -> Value {
+    let ty = b.ty(x);
+    let leading = f64::from(factor as f32);
+    let [leading, trailing, rounder] =
+        [leading, factor - leading, ROUNDER + BIAS].map(|number| b.float(ty, number));
+    let biased = b.push(Op::Fma, ty, &[x, leading, rounder]);
+    let biased = b.binary_float(BinaryOp::FMax, biased, ROUNDER + 1.0);
+    let biased = b.binary_float(BinaryOp::FMin, biased, ROUNDER + 2.0 * BIAS);
+    let minus_n = b.binary(BinaryOp::FSub, rounder, biased);
+    let r = b.push(Op::Fma, ty, &[x, leading, minus_n]);
+    let r = b.push(Op::Fma, ty, &[x, trailing, r]);
+    let estimate = b.push_with(Op::Unary(UnaryOp::Exp2Estimate), ty, &[r], Flags::APPROX);
+    let bits = b.bits_of(biased);
+    let power = b.binary_imm(BinaryOp::Shl, bits, (f32::MANTISSA_DIGITS - 1).into());
+    let power = b.reinterpret(power, ty);
+    b.binary(BinaryOp::FMul, estimate, power)
 }
 
 fn scaled_log2(b: &mut Builder<'_>, x: Value, factor: f64) -> Value {

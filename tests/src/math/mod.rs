@@ -10,6 +10,7 @@ use offramp::{Module, Queue};
 
 use self::reference::Reference;
 pub use self::samples::Sample;
+use crate::context::skip;
 use crate::kernels::{Kernels, SOURCES, run};
 use crate::{Context, Outcome};
 
@@ -127,6 +128,9 @@ pub fn measure(
 }
 
 fn check(context: &Context, format: Format, lanes: usize) -> Outcome {
+    if context.is_double() {
+        return skip("the stand-in for HIP cannot run AMD code");
+    }
     let mut worst = measure(&context.queue, context.kernels, format, lanes, QUICK_SAMPLES)?;
     worst.retain(|worst| worst.error > worst.limit);
     assert!(worst.is_empty(), "past their limits: {worst:?}");

@@ -2,7 +2,8 @@
 
 use offramp_ir::cfg::Cfg;
 use offramp_ir::{
-    AtomicOp, BinaryOp, Block, CastOp, Function, Inst, Module, Op, Query, Type, Value, fold_lane,
+    AtomicOp, BinaryOp, Block, CastOp, Function, Inst, Module, Op, Query, Type, UnaryOp, Value,
+    fold_lane,
 };
 
 /// The bits of each lane of a value.
@@ -247,6 +248,7 @@ fn one_lane(op: &Op, from: Type, to: Type, args: &[u64]) -> u64 {
             let pick = if *op == BinaryOp::FMin { f64::min } else { f64::max };
             to.float_to_bits(pick(to.float_from_bits(args[0]), to.float_from_bits(args[1])))
         }
+        Op::Unary(UnaryOp::Exp2Estimate) => to.float_to_bits(from.float_from_bits(args[0]).exp2()),
         _ if to.is_float() => to.float_to_bits(f64::NAN),
         _ => UNSPECIFIED & to.mask(),
     })

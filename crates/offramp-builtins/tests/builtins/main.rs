@@ -4,6 +4,7 @@
 #[path = "../../examples/regenerate/compile.rs"]
 mod compile;
 mod conversions;
+mod estimates;
 mod groups;
 mod integers;
 mod library;
