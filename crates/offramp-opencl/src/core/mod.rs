@@ -1,0 +1,52 @@
+//! OpenCL's objects, and the work that they do. Arguments arrive here validated.
+
+pub(crate) mod binary;
+mod buffer;
+pub(crate) mod clock;
+mod command;
+mod command_buffer;
+mod context;
+mod event;
+mod kernel;
+mod platform;
+mod program;
+mod queue;
+mod storage;
+
+use parking_lot::Mutex;
+
+pub(crate) use self::buffer::{Buffer, Mapping};
+pub(crate) use self::command::{Command, HostCall, Launch, Place, Rows};
+pub(crate) use self::command_buffer::CommandBuffer;
+pub(crate) use self::context::Context;
+pub(crate) use self::event::Event;
+pub(crate) use self::kernel::{Argument, Kernel};
+pub(crate) use self::platform::{Device, Platform};
+pub(crate) use self::program::{Code, Origin, Program};
+pub(crate) use self::queue::Queue;
+pub(crate) use self::storage::Access;
+use crate::ffi::Notify;
+use crate::handle::Raw;
+
+/// The callbacks that are to hear of an object's end.
+#[derive(Default)]
+pub(crate) struct Destructors(Mutex<Vec<Notify>>);
+
+impl Destructors {
+    pub(crate) fn add(&self, notify: Notify) {
+        self.0.lock().push(notify);
+    }
+
+    /// Calls them, the newest first, once no command can be using what `handle` named.
+    fn run(&mut self, handle: Raw) {
+        let callbacks = std::mem::take(self.0.get_mut());
+        if !callbacks.is_empty() {
+            let handle = handle.expose_provenance();
+            offramp_runtime::after_pending_work(move || {
+                for Notify(callback) in callbacks.into_iter().rev() {
+                    callback(std::ptr::with_exposed_provenance_mut(handle));
+                }
+            });
+        }
+    }
+}
