@@ -11,13 +11,19 @@ use crate::worker::Verdict;
 pub(crate) struct Column {
     pub(crate) device: Device,
     pub(crate) title: String,
-    /// A variable that makes the device behave as the title says.
-    setting: Option<(&'static str, &'static str)>,
+    /// Repeats the tests that compile kernels, with LLVM turned off.
+    without_llvm: bool,
 }
 
 impl Column {
+    /// One column for each code generator that serves `device`.
     pub(crate) fn all_for(device: Device) -> Vec<Self> {
-        vec![Self { device, title: device.id(), setting: None }]
+        let mut columns = vec![Self { device, title: device.id(), without_llvm: false }];
+        if device.info().platform == "host" && matches!(device.code_generator(), Ok("llvm")) {
+            let title = format!("{} (cranelift)", device.id());
+            columns.push(Self { device, title, without_llvm: true });
+        }
+        columns
     }
 
     /// The verdicts of the `count` tests that `filters` choose.
@@ -39,7 +45,8 @@ impl Column {
                 ])
                 .arg(kernels.directory())
                 .args(filters)
-                .envs(self.setting)
+                .args(self.without_llvm.then_some("--compiled-only"))
+                .envs(self.without_llvm.then_some(("OFFRAMP_LLVM", "none")))
                 .stderr(Stdio::inherit())
                 .output()?;
             verdicts

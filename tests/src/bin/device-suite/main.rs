@@ -38,6 +38,9 @@ struct Options {
     /// Run the chosen tests from this index on, in this process.
     #[arg(long, hide = true)]
     worker: Option<usize>,
+    /// As a worker, leave out the tests that compile no kernel.
+    #[arg(long, hide = true)]
+    compiled_only: bool,
 }
 
 fn main() -> Result<ExitCode> {
@@ -64,7 +67,7 @@ fn main() -> Result<ExitCode> {
     };
     let kernels = Kernels::find(options.kernels)?;
     if let Some(first) = options.worker {
-        worker::run(devices[0], &kernels, &cases[first..]);
+        worker::run(devices[0], &kernels, &cases[first..], options.compiled_only);
         return Ok(ExitCode::SUCCESS);
     }
 

@@ -21,6 +21,7 @@ pub(crate) fn print(cases: &[&Case], results: &[Results], list_absent: bool) -> 
     for (index, case) in cases.iter().enumerate() {
         row(case.name, &|(verdicts, _)| match verdicts[index] {
             Verdict::Passed => "ok",
+            Verdict::Elsewhere => "-",
             Verdict::Skipped(_) => "skip",
             Verdict::Failed(_) => "FAILED",
         });
@@ -32,6 +33,7 @@ pub(crate) fn print(cases: &[&Case], results: &[Results], list_absent: bool) -> 
         for (case, verdict) in cases.iter().zip(verdicts) {
             match verdict {
                 Verdict::Passed => passed += 1,
+                Verdict::Elsewhere => {}
                 Verdict::Skipped(reason) => {
                     skipped += 1;
                     println!("  skipped {}: {reason}", case.name);

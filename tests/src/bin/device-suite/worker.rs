@@ -15,6 +15,8 @@ const MARK: &str = "device-suite:";
 /// How one test ended on one device.
 pub(crate) enum Verdict {
     Passed,
+    /// Another column runs the same code.
+    Elsewhere,
     Skipped(String),
     Failed(String),
 }
@@ -23,6 +25,7 @@ impl Verdict {
     fn report(&self) {
         let (word, reason) = match self {
             Self::Passed => ("passed", ""),
+            Self::Elsewhere => ("elsewhere", ""),
             Self::Skipped(reason) => ("skipped", reason.as_str()),
             Self::Failed(reason) => ("failed", reason.as_str()),
         };
@@ -32,13 +35,14 @@ impl Verdict {
     pub(crate) fn parse(line: &str) -> Option<Self> {
         Some(match line.strip_prefix(MARK)?.split_once(' ')? {
             ("passed", _) => Self::Passed,
+            ("elsewhere", _) => Self::Elsewhere,
             ("skipped", reason) => Self::Skipped(reason.to_owned()),
             (_, reason) => Self::Failed(reason.to_owned()),
         })
     }
 }
 
-pub(crate) fn run(device: Device, kernels: &Kernels, cases: &[&Case]) {
+pub(crate) fn run(device: Device, kernels: &Kernels, cases: &[&Case], compiled_only: bool) {
     let (heartbeat, beats) = mpsc::channel();
     std::thread::spawn(
         move || {
@@ -46,6 +50,10 @@ pub(crate) fn run(device: Device, kernels: &Kernels, cases: &[&Case]) {
         },
     );
     for case in cases {
+        if compiled_only && !case.compiles_kernels() {
+            Verdict::Elsewhere.report();
+            continue;
+        }
         let test = || (case.run)(&Context { device, queue: device.queue()?, kernels });
         match catch_unwind(AssertUnwindSafe(test)) {
             Ok(Ok(())) => Verdict::Passed,
