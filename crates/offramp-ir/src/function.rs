@@ -231,6 +231,13 @@ impl Function {
         self.blocks.iter().flat_map(|block| block.insts.iter().copied())
     }
 
+    /// How often each value is an operand of a placed instruction.
+    pub fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.insts.len()];
+        self.placed().flat_map(|value| &self[value].args).for_each(|arg| counts[arg.index()] += 1);
+        counts
+    }
+
     /// The stack slots that some instruction uses.
     pub fn slots(&self) -> Vec<Value> {
         let args = self.placed().flat_map(|value| self[value].args.iter().copied());

@@ -24,6 +24,7 @@ mod error;
 mod ext;
 mod fold;
 mod function;
+mod gpu;
 mod host;
 mod legalize;
 mod link;

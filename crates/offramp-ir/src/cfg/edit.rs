@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Cfg, Dominators, Loops};
-use crate::{Block, Builder, Function};
+use crate::{Block, Builder, Function, Op};
 
 /// Makes the terminator of `block` go to `new` wherever it went to `old`. Phis are not touched.
 pub(crate) fn retarget(func: &mut Function, block: Block, old: Block, new: Block) {
@@ -33,6 +33,18 @@ pub(crate) fn merge_edges(func: &mut Function, preds: &[Block], target: Block) -
     middle
 }
 
+/// Makes every return a jump to one block.
+pub(crate) fn unify_returns(func: &mut Function) -> Block {
+    let exit = func.add_block();
+    for end in func.blocks().filter_map(|block| func.terminator(block)).collect::<Vec<_>>() {
+        if func[end].op == Op::Return {
+            func[end].op = Op::Jump(exit);
+        }
+    }
+    Builder::at(func, exit).ret(None);
+    exit
+}
+
 /// Makes every edge into a block with phis a plain jump.
 pub(crate) fn split_phi_edges(func: &mut Function) {
     let cfg = Cfg::new(func);
@@ -43,8 +55,7 @@ pub(crate) fn split_phi_edges(func: &mut Function) {
         }
         for &pred in cfg.predecessors(block) {
             stand_in[pred.index()] = pred;
-            if !func.terminator(pred).is_some_and(|end| matches!(func[end].op, crate::Op::Jump(_)))
-            {
+            if !func.terminator(pred).is_some_and(|end| matches!(func[end].op, Op::Jump(_))) {
                 let middle = func.add_block();
                 Builder::at(func, middle).jump(block);
                 retarget(func, pred, block, middle);

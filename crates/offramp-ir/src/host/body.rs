@@ -213,6 +213,7 @@ impl Extractor<'_> {
         self.b.block = if leaves { self.b.add_block() } else { self.blocks[&from] };
         let entries =
             kernel.phis(to).iter().filter_map(|&phi| Some((phi, kernel[phi].incoming_from(from)?)));
+        let entries = entries.filter(|&(phi, input)| !self.storage.is_in_place(phi, input));
         let entries: Vec<_> =
             entries.map(|(phi, input)| (phi, self.operand(input, from))).collect();
         if !leaves {

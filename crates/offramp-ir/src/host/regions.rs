@@ -24,6 +24,7 @@ pub(super) struct Regions {
     /// where it is.
     pub tracks_items: bool,
     is_cut: Vec<bool>,
+    region_of: Vec<Option<usize>>,
     divergence: Option<Divergence>,
     /// Dominators of the graph in which each cut is entered only from a common root.
     within: Dominators,
@@ -32,7 +33,7 @@ pub(super) struct Regions {
 impl Regions {
     /// Replaces the barriers of `func` by edges to cuts.
     pub(super) fn new(func: &mut Function) -> Self {
-        let exit = unify_returns(func);
+        let exit = cfg::unify_returns(func);
         let mut cuts = vec![Block::ENTRY];
         func.rewrite(|b, value| {
             let Op::Barrier { .. } = b.func[value].op else { return None };
@@ -48,6 +49,7 @@ impl Regions {
         cuts.iter().for_each(|cut| is_cut[cut.index()] = true);
         let cfg = Cfg::new(func);
         if let Some(divergence) = &divergence {
+            remove_needless_copies(func, divergence);
             add_cuts(func, &cfg, divergence, exit, &mut is_cut);
         }
         let is_sure = |divergence: &Divergence| {
@@ -56,13 +58,17 @@ impl Regions {
                 .all(|&block| !is_cut[block.index()] || divergence.waiting(block).is_empty())
         };
         let tracks_items = has_barriers && !divergence.as_ref().is_some_and(is_sure);
-        let all = group_blocks(func, &cfg, exit, &is_cut);
+        let (all, region_of) = group_blocks(func, &cfg, exit, &is_cut);
         let within = dominators_within(func, &is_cut);
-        Self { all, exit, tracks_items, is_cut, divergence, within }
+        Self { all, exit, tracks_items, is_cut, region_of, divergence, within }
     }
 
     pub(super) fn is_cut(&self, block: Block) -> bool {
         self.is_cut[block.index()]
+    }
+
+    pub(super) fn share_region(&self, first: Block, second: Block) -> bool {
+        self.region_of[first.index()] == self.region_of[second.index()]
     }
 
     /// Whether the kernel has a barrier.
@@ -75,22 +81,24 @@ impl Regions {
         self.divergence.as_ref().is_some_and(|divergence| divergence.shape(value).is_uniform())
     }
 
+    /// Whether `value` is what a work-item had when it left a loop, while others went on.
+    pub(super) fn is_copy(&self, value: Value) -> bool {
+        self.divergence.as_ref().is_some_and(|divergence| divergence.is_copy(value))
+    }
+
     /// Whether a work-item in `block` has passed `earlier` since the last cut.
     pub(super) fn has_passed(&self, earlier: Block, block: Block) -> bool {
         self.within.dominates(Block(earlier.0 + 1), Block(block.0 + 1))
     }
 }
 
-/// Makes every return a jump to one block.
-pub(super) fn unify_returns(func: &mut Function) -> Block {
-    let exit = func.add_block();
-    for end in func.blocks().filter_map(|block| func.terminator(block)).collect::<Vec<_>>() {
-        if func[end].op == Op::Return {
-            func[end].op = Op::Jump(exit);
-        }
-    }
-    Builder::at(func, exit).ret(None);
-    exit
+/// A copy out of a loop matters here only if it differs between work-items and its source does not.
+fn remove_needless_copies(func: &mut Function, divergence: &Divergence) {
+    func.rewrite(|b, value| {
+        let source = divergence.is_copy(value).then(|| b.func[value].args[1])?;
+        let [before, after] = [source, value].map(|each| divergence.shape(each).is_uniform());
+        (before == after).then_some(source)
+    });
 }
 
 fn add_cuts(func: &Function, cfg: &Cfg, divergence: &Divergence, exit: Block, is_cut: &mut [bool]) {
@@ -118,7 +126,7 @@ fn add_cuts(func: &Function, cfg: &Cfg, divergence: &Divergence, exit: Block, is
         // The test of such a loop then runs once for the group, outside the loops over work-items.
         let is_test = |&value: &Value| {
             let op = &func[value].op;
-            op.is_phi() || *op == Op::Select || divergence.shape(value).is_uniform()
+            op.is_phi() || divergence.shape(value).is_uniform()
         };
         if repeats_barrier
             && is_cut[block.index()]
@@ -132,8 +140,13 @@ fn add_cuts(func: &Function, cfg: &Cfg, divergence: &Divergence, exit: Block, is
     }
 }
 
-/// The components of the graph without its edges into cuts.
-fn group_blocks(func: &Function, cfg: &Cfg, exit: Block, is_cut: &[bool]) -> Vec<Region> {
+/// The components of the graph without its edges into cuts, and the one that each block is in.
+fn group_blocks(
+    func: &Function,
+    cfg: &Cfg,
+    exit: Block,
+    is_cut: &[bool],
+) -> (Vec<Region>, Vec<Option<usize>>) {
     let mut region_of = vec![None; func.block_count()];
     let mut regions: Vec<Region> = Vec::new();
     for &block in cfg.order().iter().filter(|&&block| block != exit) {
@@ -155,7 +168,7 @@ fn group_blocks(func: &Function, cfg: &Cfg, exit: Block, is_cut: &[bool]) -> Vec
             regions[id].entries.push(block);
         }
     }
-    regions
+    (regions, region_of)
 }
 
 /// Block `n` of the kernel is block `n + 1` of the result.

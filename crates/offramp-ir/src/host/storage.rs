@@ -9,8 +9,14 @@ use crate::{BinaryOp, Block, Function, Op, Scalar, Type, UnaryOp, Value, cfg};
 /// The most instructions that recomputing one value may take.
 const MAX_RECOMPUTED: u32 = 24;
 
+/// How many blocks to follow from an accumulator's update to the end of its loop.
+const MAX_PATH_TO_LATCH: usize = 8;
+
+/// For each stored value, the block of each use that reads it back.
+type Readers = FxHashMap<Value, Vec<Block>>;
+
 /// Room in the arena for each work-item.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Field {
     /// The bytes of the fields before it.
     pub offset: u64,
@@ -86,20 +92,73 @@ impl Storage {
                 }
             }
         }
+        let mut readers = Readers::default();
         while let Some((block, value)) = uses.pop() {
             match self.access(func, regions, value, block) {
                 Access::Direct => {}
                 Access::Recompute => uses.extend(func[value].args.iter().map(|&arg| (block, arg))),
-                Access::Stored => self.is_stored[value.index()] = true,
+                Access::Stored => {
+                    self.is_stored[value.index()] = true;
+                    readers.entry(value).or_default().push(block);
+                }
             }
         }
         for value in func.values() {
-            if self.is_stored(value) && !regions.is_uniform(value) {
+            if self.is_stored(value)
+                && !regions.is_uniform(value)
+                && !self.fields.contains_key(&value)
+            {
                 let ty = stored_type(func.ty(value));
                 let field = self.allocate(ty.bytes().into(), ty.lane_bytes());
                 self.fields.insert(value, field);
+                if let Some(update) = self.update_in_place(func, regions, value, &readers) {
+                    self.fields.insert(update, field);
+                }
             }
         }
+    }
+
+    /// For an accumulator in a loop with barriers, the next value, if that can overwrite it: only a
+    /// straight path of cuts that read neither lies between the update and the next trip.
+    fn update_in_place(
+        &self,
+        func: &Function,
+        regions: &Regions,
+        phi: Value,
+        readers: &Readers,
+    ) -> Option<Value> {
+        let header = self.home[phi.index()].filter(|&home| regions.is_cut(home))?;
+        let computed =
+            |entry: &(Block, Value)| self.home[entry.1.index()].is_some_and(|home| home >= header);
+        let (latch, update) = func[phi].incoming().find(computed)?;
+        let is_free = self.is_stored(update)
+            && !regions.is_uniform(update)
+            && !self.fields.contains_key(&update);
+        let mut block =
+            self.home[update.index()].filter(|_| is_free && !func[update].op.is_phi())?;
+        // A region that wrote both would save them over each other.
+        if func[phi].incoming().any(|(pred, _)| regions.share_region(pred, block)) {
+            return None;
+        }
+        let mut has_left = false;
+        for _ in 0..MAX_PATH_TO_LATCH {
+            let &[next] = func.successors(block) else { return None };
+            if has_left && readers[&phi].contains(&block) {
+                return None;
+            }
+            if next == header {
+                return (block == latch && readers[&update] == [latch]).then_some(update);
+            }
+            has_left |= regions.is_cut(next);
+            block = next;
+        }
+        None
+    }
+
+    /// Whether `input` has already been written where `phi` is kept.
+    pub(super) fn is_in_place(&self, phi: Value, input: Value) -> bool {
+        phi != input
+            && self.fields.get(&phi).is_some_and(|field| self.fields.get(&input) == Some(field))
     }
 
     pub(super) fn is_stored(&self, value: Value) -> bool {
@@ -132,6 +191,7 @@ fn recomputation_costs(func: &Function, regions: &Regions) -> Vec<Option<u32>> {
     for block in cfg::reverse_post_order(func) {
         for &value in &func[block].insts {
             let is_cheap = match func[value].op {
+                Op::Select if regions.is_copy(value) => false,
                 Op::Binary(op) => !op.is_division() && op != BinaryOp::FDiv,
                 Op::Unary(op) => op != UnaryOp::Sqrt,
                 ref op => op.is_pure(),

@@ -62,8 +62,7 @@ pub(crate) fn late(func: &mut Function, target: &Target) {
 
 /// Makes a `muladd` of each product whose only use is a sum, where both allow it.
 fn fuse_multiplies(func: &mut Function) {
-    let mut uses = vec![0u32; func.value_count()];
-    func.placed().flat_map(|value| &func[value].args).for_each(|arg| uses[arg.index()] += 1);
+    let uses = func.use_counts();
     func.rewrite(|b, value| {
         let inst = Some(&b.func[value]).filter(|inst| inst.flags.contains(Flags::CONTRACT))?;
         let Op::Binary(op @ (BinaryOp::FAdd | BinaryOp::FSub)) = inst.op else { return None };

@@ -24,8 +24,15 @@ pub(crate) fn scalarize(func: &mut Function, accesses: Accesses) {
         return;
     }
     let mut this = Scalarizer { accesses, lanes: FxHashMap::default(), phis: Vec::new() };
+    let first_new = func.value_count();
+    func.prepend(|b| {
+        for param in b.func.params().to_vec() {
+            this.lanes
+                .insert(param, (0..b.ty(param).lanes).map(|lane| b.extract(param, lane)).collect());
+        }
+    });
     func.rewrite(|b, value| {
-        let inst = &b.func[value];
+        let inst = Some(&b.func[value]).filter(|_| value.index() < first_new)?;
         if !inst.ty.is_vector() && !inst.args.iter().any(|&arg| b.ty(arg).is_vector()) {
             return None;
         }

@@ -67,6 +67,8 @@ pub fn lower_kernel(
     let mut group = host::Outcome::default();
     if target.is_host() {
         group = host::run_whole_group(&mut func, group_size, launch.static_local_bytes, target);
+    } else {
+        crate::gpu::optimize(&mut func, &placed.constants);
     }
     legalize::late(&mut func, target);
     cfg::split_phi_edges(&mut func);

@@ -23,6 +23,7 @@ pub(crate) use slots::demote;
 pub use slots::promote_slots;
 pub use spaces::infer_spaces;
 pub use unroll::unroll_loops;
+pub(crate) use unroll::unroll_loops_with_barriers;
 
 use crate::{FuncId, Function, Global, Linkage, Module, Result, Value};
 

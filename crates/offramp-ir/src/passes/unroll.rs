@@ -16,6 +16,15 @@ const MAX_DEPTH: usize = 6;
 
 /// Unrolls innermost loops that have one exit and no barrier, and says whether there were any.
 pub fn unroll_loops(func: &mut Function) -> bool {
+    unroll(func, false)
+}
+
+/// As [`unroll_loops`], for a target on which a barrier is an instruction like any other.
+pub(crate) fn unroll_loops_with_barriers(func: &mut Function) -> bool {
+    unroll(func, true)
+}
+
+fn unroll(func: &mut Function, copies_barriers: bool) -> bool {
     if Structure::new(func).loops.all().is_empty() {
         return false;
     }
@@ -24,7 +33,7 @@ pub fn unroll_loops(func: &mut Function) -> bool {
     let mut changed = false;
     for id in 0..structure.loops.all().len() {
         let Some(shape) = Shape::of(func, &structure, id) else { continue };
-        let (size, budget) = shape.measure(func);
+        let (size, budget) = shape.measure(func, copies_barriers);
         if let Some(trips) = shape.count_trips(func, budget.min(allowance) / size) {
             allowance -= trips * size;
             shape.unroll(func, trips);
@@ -63,10 +72,11 @@ impl<'a> Shape<'a> {
     }
 
     /// The loop's size, and how large it may become.
-    fn measure(&self, func: &Function) -> (usize, usize) {
+    fn measure(&self, func: &Function, copies_barriers: bool) -> (usize, usize) {
         let (mut size, mut budget) = (0, BUDGET);
         for &value in self.blocks.iter().flat_map(|&block| &func[block].insts) {
             match func[value].op {
+                Op::Barrier { .. } if copies_barriers => {}
                 Op::Barrier { .. } | Op::Group(..) | Op::AsyncCopy { .. } => return (1, 0),
                 Op::PtrAdd if func.ty(value).space() == Some(Space::Private) => {
                     budget = PRIVATE_ARRAY_BUDGET;

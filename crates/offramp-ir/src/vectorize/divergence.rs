@@ -102,6 +102,11 @@ impl Divergence {
         self.is_divergent[id]
     }
 
+    /// Whether `value` is one of the copies through which values leave loops.
+    pub(crate) fn is_copy(&self, value: Value) -> bool {
+        self.keeps.contains_key(&value)
+    }
+
     /// Whether `value` is a copy that must keep what work-items had when they left a loop.
     pub(crate) fn keeps_lanes(&self, value: Value, block: Block) -> bool {
         let Some(&outermost) = self.keeps.get(&value) else { return false };

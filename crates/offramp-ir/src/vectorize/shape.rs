@@ -1,7 +1,7 @@
 //! How a value differs between neighbouring work-items.
 
 use super::{LANE_AXIS, Lanes};
-use crate::{BinaryOp, CastOp, Flags, Function, Inst, Op, Register, Space, Value};
+use crate::{BinaryOp, CastOp, Flags, Function, Inst, Op, Register, Value};
 
 /// More trailing zeros than this say nothing more about any vector.
 const MAX_ZEROS: u32 = 16;
@@ -106,10 +106,6 @@ impl Shape {
             && !inst.ty.is_float()
             && !inst.ty.is_vector();
         let shape = match (&inst.op, &args[..]) {
-            // A private pointer that was read from elsewhere, or made up, is not known to be shared.
-            (Op::Cast(CastOp::IntToPtr), _) if inst.ty.space() == Some(Space::Private) => {
-                return Self::Varying;
-            }
             _ if !tracked => None,
             (Op::Binary(op), &[x, y]) => binary(*op, inst, func.as_const(inst.args[1]), x, y),
             (Op::PtrAdd, &[x, y]) => binary(BinaryOp::Add, inst, None, x, y),
@@ -125,7 +121,11 @@ impl Shape {
 }
 
 fn binary(op: BinaryOp, inst: &Inst, constant: Option<u64>, x: Affine, y: Affine) -> Option<Shape> {
-    let (exact, guarded) = (inst.flags & x.exact & y.exact, x.guarded || y.guarded);
+    let (mut exact, guarded) = (inst.flags & x.exact & y.exact, x.guarded || y.guarded);
+    // The flag speaks of active lanes. It covers an idle lane 0 only if that holds the least value.
+    if op == BinaryOp::Sub || x.stride < 0 || y.stride < 0 {
+        exact -= Flags::NUW;
+    }
     let (stride, zeros) = match (op, constant) {
         (BinaryOp::Add, _) => (x.stride + y.stride, x.zeros.min(y.zeros)),
         (BinaryOp::Sub, _) => (x.stride - y.stride, x.zeros.min(y.zeros)),

@@ -92,6 +92,17 @@ impl Simplifier<'_> {
                 let args = self.func[x].args.clone();
                 Some(self.emit(Op::ICmp(cmp.negated()), ty, &args))
             }
+            // How optimised SPIR-V spells the extensions of an `int`.
+            (B::AShr, Op::Binary(B::Shl)) if ty == Type::I64 && bits == 32 => {
+                let (wide, _) =
+                    self.with_constant(x, Op::Binary(B::Shl)).filter(|shift| shift.1 == 32)?;
+                let narrow = self.emit(Op::Cast(CastOp::Trunc), Type::I32, &[wide]);
+                Some(self.emit(Op::Cast(CastOp::SExt), ty, &[narrow]))
+            }
+            (B::And, _) if ty == Type::I64 && bits == u64::from(u32::MAX) => {
+                let narrow = self.emit(Op::Cast(CastOp::Trunc), Type::I32, &[x]);
+                Some(self.emit(Op::Cast(CastOp::ZExt), ty, &[narrow]))
+            }
             (B::And, Op::Cast(CastOp::ZExt)) => {
                 let possible = self.func.ty(self.func[x].args[0]).mask();
                 (bits & possible == possible).then_some(x)

@@ -56,7 +56,9 @@ impl Simplifier<'_> {
 
     /// Lets an access use its pointer's own space, and folds loads of constant data.
     pub(super) fn access(&mut self, value: Value) -> Option<Value> {
+        self.unmask(value);
         let pointers = match self.func[value].op {
+            Op::Gather { .. } | Op::Scatter { .. } => return self.find_base(value).and(None),
             Op::Load { .. } | Op::Store { .. } | Op::Atomic(..) | Op::MemSet { .. } => 1,
             Op::MemCopy { .. } => 2,
             _ => return None,

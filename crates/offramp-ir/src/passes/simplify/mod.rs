@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod casts;
+mod masked;
 mod memory;
 mod vectors;
 

@@ -30,6 +30,9 @@ impl Simplifier<'_> {
                 let first = self.emit(Op::Extract(0), ty.element(), &[x]);
                 Some(self.emit(Op::Splat, ty, &[first]))
             }
+            (Op::Shuffle(_), &[x, y]) if x == y && self.func.as_const(x).is_some() => {
+                self.func.as_const(x).map(|bits| self.func.constant(ty, bits))
+            }
             (Op::Any | Op::All, &[mask]) => match self.func.as_const(mask) {
                 Some(bits) => Some(self.func.constant(ty, bits)),
                 None => self.operands(mask, Op::Splat).map(|[x]| x),

@@ -1,0 +1,165 @@
+//! Emits a body's blocks in the order that [`Divergence`] worked out, each under its mask.
+//!
+//! Masks, the inputs of phis and values that cross blocks go through slots, so that nothing here
+//! depends on dominance in the new graph. Promotion makes SSA of them afterwards.
+
+use rustc_hash::FxHashMap;
+
+use super::values::{Form, Key, Vectorizer};
+use super::{Divergence, Items};
+use crate::{BinaryOp, Block, Builder, Function, IntCmp, Op, Type, Value};
+
+/// Emits `body` for `width` work-items, and leaves the builder after it.
+pub(super) fn emit(
+    b: &mut Builder<'_>,
+    body: &Function,
+    divergence: &Divergence,
+    width: u16,
+    args: &[Value],
+    items: &Items,
+) {
+    let heads: Vec<Block> = body.blocks().map(|_| b.add_block()).collect();
+    let after = b.add_block();
+    let mut v =
+        Vectorizer::new(Builder::at(b.func, b.block), body, divergence, width, args, items.first);
+    let everyone = match items.row_end {
+        Some(end) => {
+            let (ids, end) = (v.count_from(items.first[0]), v.b.splat(end, width));
+            v.b.icmp(IntCmp::Ult, ids, end)
+        }
+        None => v.mask,
+    };
+    // What the previous vector of work-items kept must not seem to be alive.
+    for kept in body
+        .placed()
+        .filter(|&value| divergence.is_copy(value) && divergence.shape(value).affine().is_none())
+    {
+        let nothing = v.b.undef(v.type_of(kept, Form::Vector(0)));
+        v.write(Key::Value(kept, Form::Vector(0)), nothing);
+    }
+    v.b.jump(heads[Block::ENTRY.index()]);
+    let mut flow = Flow { v, heads, after, everyone };
+    divergence.loops.order().iter().for_each(|&block| flow.block(block));
+    b.block = after;
+}
+
+struct Flow<'a> {
+    v: Vectorizer<'a>,
+    /// Where the code for each block of the body starts.
+    heads: Vec<Block>,
+    after: Block,
+    /// The mask when no work-item waits.
+    everyone: Value,
+}
+
+impl Flow<'_> {
+    fn block(&mut self, block: Block) {
+        let (body, divergence) = (self.v.body, self.v.divergence);
+        self.v.enter(block, self.heads[block.index()]);
+        let waiting = divergence.waiting(block);
+        self.v.mask = self.everyone;
+        if !waiting.is_empty() {
+            self.v.mask = self.v.read(Key::Mask(block), self.v.b.ty(self.everyone));
+        }
+        if !waiting.is_empty() && divergence.may_be_idle(block) {
+            let (run, skip) = (self.v.b.add_block(), self.v.b.add_block());
+            let wanted = self.v.b.push(Op::Any, Type::I1, &[self.v.mask]);
+            self.v.b.branch(wanted, run, skip);
+            self.v.b.block = skip;
+            self.go_on(waiting);
+            self.v.b.block = run;
+        }
+        let Some((&end, rest)) = body[block].insts.split_last() else { return };
+        rest.iter().for_each(|&value| self.v.instruction(value));
+        self.v.b.loc = body[end].loc;
+        match body[end].op.targets() {
+            [] => self.v.b.jump(self.after),
+            _ if divergence.branches_uniformly(body, block) => self.uniform_branch(block, end),
+            targets => {
+                for (target, taken) in self.conditions(end) {
+                    let mask = self.v.b.binary(BinaryOp::And, self.v.mask, taken);
+                    self.send(block, target, mask);
+                }
+                self.go_on(&divergence.after(block, targets));
+            }
+        }
+    }
+
+    fn uniform_branch(&mut self, block: Block, end: Value) {
+        let mut inst = self.v.body[end].clone();
+        inst.args.iter_mut().for_each(|arg| *arg = self.v.get(*arg, Form::Scalar));
+        let from = self.v.b.block;
+        let mut edges = FxHashMap::default();
+        for target in inst.op.blocks_mut() {
+            *target = *edges.entry(*target).or_insert_with(|| {
+                self.v.b.block = self.v.b.add_block();
+                self.send(block, *target, self.v.mask);
+                self.go_on(&self.v.divergence.after(block, &[*target]));
+                self.v.b.block
+            });
+        }
+        self.v.b.func.append(from, inst);
+    }
+
+    /// Each distinct target of a terminator, with the lanes that would take it.
+    fn conditions(&mut self, end: Value) -> Vec<(Block, Value)> {
+        let inst = &self.v.body[end];
+        let selector = self.v.get(inst.args[0], Form::Vector(0));
+        let b = &mut self.v.b;
+        let mut taken: Vec<Value> = match &inst.op {
+            Op::Switch(table) => {
+                table.cases.iter().map(|&case| b.icmp_imm(IntCmp::Eq, selector, case)).collect()
+            }
+            _ => vec![selector],
+        };
+        let none = b.constant(b.ty(selector).as_bool(), 0);
+        let listed = taken.iter().fold(none, |any, &each| b.binary(BinaryOp::Or, any, each));
+        taken.push(b.not(listed));
+        let mut merged: Vec<(Block, Value)> = Vec::new();
+        for (&target, taken) in inst.op.targets().iter().zip(taken) {
+            match merged.iter_mut().find(|entry| entry.0 == target) {
+                Some(entry) => entry.1 = b.binary(BinaryOp::Or, entry.1, taken),
+                None => merged.push((target, taken)),
+            }
+        }
+        merged
+    }
+
+    /// Sends the lanes of `mask` from `block` to `target`, to join any that wait there.
+    fn send(&mut self, block: Block, target: Block, mask: Value) {
+        let v = &mut self.v;
+        let joins = v.divergence.waiting(block).contains(&target);
+        for &phi in v.body.phis(target) {
+            let Some(input) = v.body[phi].incoming_from(block) else { continue };
+            for form in v.forms(phi) {
+                let mut value = v.get(input, form);
+                if joins {
+                    let others = v.read(Key::Input(phi, form), v.b.ty(value));
+                    value = v.b.select(mask, value, others);
+                }
+                v.write(Key::Input(phi, form), value);
+            }
+        }
+        let others = if joins { v.read(Key::Mask(target), v.b.ty(mask)) } else { mask };
+        let all = v.b.binary(BinaryOp::Or, mask, others);
+        v.write(Key::Mask(target), all);
+    }
+
+    /// Goes to the first of `wanted`. Where it expects lanes to wait and none do, says so.
+    fn go_on(&mut self, wanted: &[Block]) {
+        let v = &mut self.v;
+        for &empty in v.divergence.waiting(wanted[0]).iter().filter(|block| !wanted.contains(block))
+        {
+            let nobody = v.b.constant(v.b.ty(self.everyone), 0);
+            v.write(Key::Mask(empty), nobody);
+            // Or the inputs from the previous trip round a loop would seem to be alive.
+            for &phi in v.body.phis(empty) {
+                for form in v.forms(phi) {
+                    let nothing = v.b.undef(v.type_of(phi, form));
+                    v.write(Key::Input(phi, form), nothing);
+                }
+            }
+        }
+        v.b.jump(self.heads[wanted[0].index()]);
+    }
+}

@@ -1,0 +1,208 @@
+//! Decides whether to vectorise a body, and how wide.
+
+use super::memory::Pattern;
+use super::{Divergence, Items, Lanes, flow};
+use crate::legalize::{Accesses, scalarize};
+use crate::{Block, Builder, Flags, Function, Op, Target, Value, cfg, passes};
+
+/// Larger bodies take too long to compile as vectors.
+const MAX_INSTRUCTIONS: usize = 30_000;
+/// Larger private arrays, once for each lane, would not stay in the cache.
+const MAX_PRIVATE_BYTES: u64 = 16 << 10;
+/// The most registers that one value may span, to have several chains of work in flight.
+const MAX_UNROLL: u32 = 4;
+/// A body without loops is unrolled once if its size is within this: long enough to wait on its
+/// own results, short enough for the registers.
+const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
+/// How many times a loop is taken to run.
+const LOOP_WEIGHT: u64 = 8;
+/// Deeper loops count as this deep.
+const MAX_LOOP_DEPTH: usize = 4;
+
+/// A body that is ready to be emitted as vectors.
+pub(crate) struct Plan {
+    body: Function,
+    divergence: Divergence,
+    width: u16,
+}
+
+/// Plans for groups that are `row` wide, if that is known.
+///
+/// # Errors
+/// The reason to run one work-item at a time, to follow "because".
+pub(crate) fn plan(
+    body: &Function,
+    row: Option<u32>,
+    private_bytes: u64,
+    target: &Target,
+) -> Result<Plan, &'static str> {
+    let natural = target.vector_bits / 32;
+    let obstacles = [
+        (natural < 2, "the target has no vectors"),
+        (row == Some(1), "the group is one work-item wide"),
+        (private_bytes > MAX_PRIVATE_BYTES, "each has over 16 KiB of private memory"),
+        (
+            body.placed().any(|value| body[value].flags.contains(Flags::VOLATILE)),
+            "it accesses volatile memory",
+        ),
+    ];
+    if let Some(&(_, reason)) = obstacles.iter().find(|obstacle| obstacle.0) {
+        return Err(reason);
+    }
+    let mut scalars = body.clone();
+    scalarize(&mut scalars, Accesses::Whole);
+    passes::clean_up(&mut scalars, &[]);
+    if scalars.value_count() > MAX_INSTRUCTIONS {
+        return Err("it has over 30,000 instructions");
+    }
+    cfg::unify_returns(&mut scalars);
+    let analyse = |width: u32| {
+        let (mut body, width) = (scalars.clone(), width as u16);
+        let divergence = Divergence::new(&mut body, Lanes::Row(width))
+            .ok_or("its control flow is too tangled")?;
+        Ok(Plan { body, divergence, width })
+    };
+    let narrow = analyse(fit(natural, natural, row))?;
+    if narrow.may_wait_for_others() {
+        return Err("a loop might wait on an atomic for another work-item");
+    }
+    if narrow.cost(target) > u64::from(narrow.width) * scalar_cost(body, target) {
+        return Err("its scattered accesses and shuffles would cost more than vectors save");
+    }
+    match fit(natural * narrow.unroll_factor(target), natural, row) {
+        width if width == u32::from(narrow.width) => Ok(narrow),
+        width => analyse(width),
+    }
+}
+
+/// The width up to `wanted` that suits the row. Only one register's worth may be partly empty.
+fn fit(wanted: u32, natural: u32, row: Option<u32>) -> u32 {
+    let Some(row) = row else { return natural };
+    (1 << row.trailing_zeros()).clamp(natural.min(row.next_power_of_two()), wanted)
+}
+
+fn weight(loops: &cfg::Loops, block: Block) -> u64 {
+    let around = std::iter::successors(loops.innermost(block), |&id| loops.all()[id].parent);
+    LOOP_WEIGHT.pow(around.take(MAX_LOOP_DEPTH).count() as u32)
+}
+
+fn registers(bytes: u32, target: &Target) -> u64 {
+    (bytes * 8).div_ceil(target.vector_bits).max(1).into()
+}
+
+/// About how many instructions one work-item takes alone.
+fn scalar_cost(body: &Function, target: &Target) -> u64 {
+    let loops = cfg::Structure::new(body).loops;
+    let cost = |&value: &Value| registers(body.ty(value).bytes(), target);
+    loops
+        .order()
+        .iter()
+        .map(|&block| weight(&loops, block) * body[block].insts.iter().map(cost).sum::<u64>())
+        .sum()
+}
+
+impl Plan {
+    /// How many work-items run at once.
+    pub(crate) fn width(&self) -> u16 {
+        self.width
+    }
+
+    /// Emits the body for `items`, leaves the builder after it, and says what was done.
+    pub(crate) fn emit(&self, b: &mut Builder<'_>, args: &[Value], items: &Items) -> String {
+        flow::emit(b, &self.body, &self.divergence, self.width, args, items);
+        let patterns: Vec<_> = self.body.placed().filter_map(|value| self.pattern(value)).collect();
+        let count =
+            |wanted: fn(&Pattern) -> bool| patterns.iter().filter(|&each| wanted(each)).count();
+        let masked = self
+            .body
+            .blocks()
+            .filter(|&block| !self.divergence.branches_uniformly(&self.body, block));
+        format!(
+            "{} work-items at a time; accesses: {} uniform, {} consecutive, {} scattered; divergent branches: {}",
+            self.width,
+            count(|each| matches!(each, Pattern::Uniform)),
+            count(|each| matches!(each, Pattern::Strided { .. })),
+            count(|each| matches!(each, Pattern::Scattered)),
+            masked.count(),
+        )
+    }
+
+    fn pattern(&self, value: Value) -> Option<Pattern> {
+        let is_access = matches!(self.body[value].op, Op::Load { .. } | Op::Store { .. });
+        is_access.then(|| Pattern::of(&self.body, &self.divergence, value))
+    }
+
+    fn in_loops(&self) -> impl Iterator<Item = Value> + '_ {
+        let loops = &self.divergence.loops;
+        let blocks = loops.order().iter().filter(|&&block| loops.innermost(block).is_some());
+        blocks.flat_map(|&block| self.body[block].insts.iter().copied())
+    }
+
+    /// Whether there may be a lock, which lanes in lockstep would never hand over.
+    fn may_wait_for_others(&self) -> bool {
+        let uses = self.body.use_counts();
+        self.in_loops().any(|value| match self.body[value].op {
+            Op::Atomic(..) => uses[value.index()] > 0,
+            _ => false,
+        })
+    }
+
+    /// About how many instructions one vector of work-items takes.
+    fn cost(&self, target: &Target) -> u64 {
+        let lanes = u64::from(self.width);
+        let cost = |&value: &Value| {
+            let inst = &self.body[value];
+            let data =
+                if let Op::Store { .. } = inst.op { self.body.ty(inst.args[1]) } else { inst.ty };
+            let (whole, parts) =
+                (registers(data.bytes() * u32::from(self.width), target), u64::from(data.lanes));
+            match (self.pattern(value), &inst.op) {
+                (Some(Pattern::Scattered), _) => lanes * parts * (1 + u64::from(inst.ty.is_void())),
+                (Some(Pattern::Strided { step, .. }), _) => {
+                    whole * (1 + 2 * u64::from(step.ilog2()))
+                }
+                (_, Op::Atomic(..)) => 3 * lanes,
+                (_, Op::Extract(_) | Op::Build | Op::Phi(_)) => 0,
+                _ if self.divergence.shape(value).affine().is_some() => 1,
+                (_, Op::Binary(op)) if op.is_division() => lanes,
+                _ => whole,
+            }
+        };
+        let loops = &self.divergence.loops;
+        loops
+            .order()
+            .iter()
+            .map(|&block| {
+                weight(loops, block) * self.body[block].insts.iter().map(cost).sum::<u64>()
+            })
+            .sum()
+    }
+
+    /// How many registers each value should span.
+    fn unroll_factor(&self, target: &Target) -> u32 {
+        let loops = &self.divergence.loops;
+        let is_slow = |value: Value| {
+            matches!(self.body[value].op, Op::Atomic(..))
+                || self.pattern(value) == Some(Pattern::Scattered)
+        };
+        if loops.all().is_empty() {
+            let gains = UNROLLED_SIZES.contains(&self.body.placed().count())
+                && !self.body.placed().any(is_slow);
+            return 1 + u32::from(gains);
+        }
+        if self.in_loops().any(is_slow) {
+            return 1;
+        }
+        let carried = |id: usize| {
+            let phis = self.body.phis(loops.all()[id].header).iter();
+            let varying = phis.filter(|&&phi| self.divergence.shape(phi).affine().is_none());
+            let held: u64 = varying
+                .map(|&phi| registers(self.body.ty(phi).bytes() * u32::from(self.width), target))
+                .sum();
+            // Lanes that leave early idle, and their results take registers too.
+            held.max(1) as u32 * (1 + u32::from(self.divergence.is_divergent(id)))
+        };
+        let most = (0..loops.all().len()).map(carried).max().unwrap_or(1);
+        1 << (target.vector_registers / 2 / most).clamp(1, MAX_UNROLL).ilog2()
+    }
+}

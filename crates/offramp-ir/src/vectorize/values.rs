@@ -1,0 +1,255 @@
+//! The vector and scalar forms of a body's values.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Divergence, LANE_AXIS};
+use crate::{
+    BinaryOp, Block, Builder, CastOp, Flags, Function, IntCmp, Op, Register, Type, Value, cfg,
+};
+
+/// One way to hold a value of the body. All are emitted, and the unused ones removed later.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    /// The value in lane 0, if the other lanes follow from it.
+    Scalar,
+    /// Whether they do, if that takes a test.
+    Guard,
+    /// The value in each lane; of a loaded or stored vector, this component.
+    Vector(u16),
+}
+
+/// What a slot holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Key {
+    Value(Value, Form),
+    /// What a phi will be when its block next runs.
+    Input(Value, Form),
+    /// The lanes that wait at a block.
+    Mask(Block),
+}
+
+/// Emits instructions of a body for a vector of work-items.
+pub(super) struct Vectorizer<'a> {
+    pub b: Builder<'a>,
+    pub body: &'a Function,
+    pub divergence: &'a Divergence,
+    pub width: u16,
+    /// The lanes that run the current block. At least one does.
+    pub mask: Value,
+    block: Block,
+    args: &'a [Value],
+    first: [Value; 3],
+    /// The forms that the current block has defined.
+    local: FxHashMap<(Value, Form), Value>,
+    slots: FxHashMap<Key, Value>,
+    leaves_block: Vec<bool>,
+    pub is_used: Vec<bool>,
+}
+
+impl<'a> Vectorizer<'a> {
+    pub(super) fn new(
+        mut b: Builder<'a>,
+        body: &'a Function,
+        divergence: &'a Divergence,
+        width: u16,
+        args: &'a [Value],
+        first: [Value; 3],
+    ) -> Self {
+        let home = cfg::defining_blocks(body);
+        let mut leaves_block = vec![false; body.value_count()];
+        for user in body.placed() {
+            for arg in &body[user].args {
+                leaves_block[arg.index()] |=
+                    body[user].op.is_phi() || home[arg.index()] != home[user.index()];
+            }
+        }
+        let is_used = body.use_counts().into_iter().map(|count| count > 0).collect();
+        let mask = b.constant(Type::I1.with_lanes(width), 1);
+        let (local, slots) = Default::default();
+        Self {
+            b,
+            body,
+            divergence,
+            width,
+            mask,
+            block: Block::ENTRY,
+            args,
+            first,
+            local,
+            slots,
+            leaves_block,
+            is_used,
+        }
+    }
+
+    /// Starts on the body's `block`, whose code goes to `head`.
+    pub(super) fn enter(&mut self, block: Block, head: Block) {
+        (self.block, self.b.block) = (block, head);
+        self.local = FxHashMap::default();
+    }
+
+    fn slot(&mut self, key: Key, ty: Type) -> Value {
+        *self.slots.entry(key).or_insert_with(|| self.b.slot(ty.bytes().into(), 1))
+    }
+
+    pub(super) fn read(&mut self, key: Key, ty: Type) -> Value {
+        let slot = self.slot(key, ty);
+        self.b.load(ty, slot, 1)
+    }
+
+    pub(super) fn write(&mut self, key: Key, value: Value) {
+        let slot = self.slot(key, self.b.ty(value));
+        self.b.store(slot, value, 1);
+    }
+
+    /// The forms that are kept of `value`. That of a uniform value is splatted where it is used.
+    pub(super) fn forms(&self, value: Value) -> SmallVec<[Form; 4]> {
+        match self.divergence.shape(value).affine() {
+            Some(affine) if affine.stride == 0 => [Form::Scalar][..].into(),
+            Some(affine) if affine.guarded => {
+                [Form::Scalar, Form::Guard, Form::Vector(0)][..].into()
+            }
+            Some(_) => [Form::Scalar, Form::Vector(0)][..].into(),
+            None => (0..self.body.ty(value).lanes).map(Form::Vector).collect(),
+        }
+    }
+
+    pub(super) fn type_of(&self, value: Value, form: Form) -> Type {
+        match form {
+            Form::Scalar => self.body.ty(value),
+            Form::Guard => Type::I1,
+            Form::Vector(_) => self.body.ty(value).with_lanes(self.width),
+        }
+    }
+
+    pub(super) fn get(&mut self, value: Value, form: Form) -> Value {
+        let shape = self.divergence.shape(value);
+        match (form, &self.body[value].op) {
+            (Form::Guard, _) if !shape.affine().is_some_and(|affine| affine.guarded) => {
+                self.b.constant(Type::I1, 1)
+            }
+            (Form::Vector(component), _) if shape.is_uniform() => {
+                let whole = self.get(value, Form::Scalar);
+                let scalar = self.b.extract(whole, component);
+                self.b.splat(scalar, self.width)
+            }
+            (_, &Op::Param(index)) => self.args[index as usize],
+            (_, op) if op.floats() => self.b.func.create(self.body[value].clone()),
+            _ => match self.local.get(&(value, form)) {
+                Some(&known) => known,
+                None => self.read(Key::Value(value, form), self.type_of(value, form)),
+            },
+        }
+    }
+
+    pub(super) fn set(&mut self, value: Value, form: Form, new: Value) {
+        self.local.insert((value, form), new);
+        if self.leaves_block[value.index()] {
+            self.write(Key::Value(value, form), new);
+        }
+    }
+
+    /// `first`, `first + 1` and so on.
+    pub(super) fn count_from(&mut self, first: Value) -> Value {
+        let lanes: Vec<u64> = (0..self.width.into()).collect();
+        let steps = self.b.func.constant_lanes(self.b.ty(first).with_lanes(self.width), &lanes);
+        let first = self.b.splat(first, self.width);
+        self.b.binary(BinaryOp::Add, first, steps)
+    }
+
+    /// Emits anything but a terminator.
+    pub(super) fn instruction(&mut self, value: Value) {
+        let inst = &self.body[value];
+        self.b.loc = inst.loc;
+        match inst.op {
+            Op::Load { .. } | Op::Store { .. } => return self.access(value),
+            Op::Atomic(..) => return self.lane_by_lane(value),
+            _ => {}
+        }
+        for form in self.forms(value) {
+            let new = match form {
+                _ if inst.op.is_phi() => {
+                    self.read(Key::Input(value, form), self.type_of(value, form))
+                }
+                Form::Scalar => self.scalar(value),
+                Form::Guard => self.guard(value),
+                Form::Vector(component) => self.vector(value, component),
+            };
+            self.set(value, form, new);
+        }
+    }
+
+    /// Emits `value` for lane 0, which need not be active.
+    pub(super) fn scalar(&mut self, value: Value) -> Value {
+        let inst = &self.body[value];
+        match inst.op {
+            Op::Register(Register::LocalId, LANE_AXIS) => return self.b.constant(Type::I32, 0),
+            Op::Register(Register::LocalId, axis) => return self.first[usize::from(axis)],
+            _ => {}
+        }
+        let is_shared = inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform());
+        let flags = if is_shared { inst.flags } else { inst.flags - Flags::NUW };
+        let args: SmallVec<[Value; 4]> =
+            inst.args.iter().map(|&arg| self.get(arg, Form::Scalar)).collect();
+        self.b.push_with(inst.op.clone(), inst.ty, &args, flags)
+    }
+
+    fn guard(&mut self, value: Value) -> Value {
+        let inst = &self.body[value];
+        let mut holds = self.b.constant(Type::I1, 1);
+        for &arg in &inst.args {
+            let inherited = self.get(arg, Form::Guard);
+            holds = self.b.binary(BinaryOp::And, holds, inherited);
+        }
+        let Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)) = inst.op else { return holds };
+        let narrow = self.divergence.shape(inst.args[0]).affine();
+        let Some(narrow) = narrow.filter(|narrow| narrow.may_wrap(op, self.divergence.lanes))
+        else {
+            return holds;
+        };
+        // The last lane must be as far from the first as it would be with more bits.
+        let span = narrow.stride * (i64::from(self.width) - 1);
+        let (lowest, highest) = if op == CastOp::SExt {
+            (i32::MIN.into(), i32::MAX.into())
+        } else {
+            (0, u32::MAX.into())
+        };
+        let (cmp, bound): (_, i64) =
+            if span > 0 { (IntCmp::Sle, highest) } else { (IntCmp::Sge, lowest) };
+        let first = self.get(value, Form::Scalar);
+        let fits = self.b.icmp_imm(cmp, first, (bound - span) as u64);
+        self.b.binary(BinaryOp::And, holds, fits)
+    }
+
+    fn vector(&mut self, value: Value, component: u16) -> Value {
+        let (inst, form) = (&self.body[value], Form::Vector(component));
+        let ty = self.type_of(value, form);
+        match inst.op {
+            Op::Register(..) => {
+                let first = self.scalar(value);
+                self.count_from(first)
+            }
+            Op::Extract(lane) => self.get(inst.args[0], Form::Vector(lane)),
+            Op::Build => self.get(inst.args[usize::from(component)], Form::Vector(0)),
+            Op::Splat => self.get(inst.args[0], Form::Vector(0)),
+            Op::Select if self.divergence.keeps_lanes(value, self.block) => {
+                let (new, old) =
+                    (self.get(inst.args[1], form), self.read(Key::Value(value, form), ty));
+                self.b.select(self.mask, new, old)
+            }
+            _ => {
+                let operand = |(index, &arg): (usize, &Value)| {
+                    let is_condition = inst.op == Op::Select && index == 0;
+                    let stays_scalar = is_condition && self.divergence.shape(arg).is_uniform();
+                    self.get(arg, if stays_scalar { Form::Scalar } else { form })
+                };
+                let args: SmallVec<[Value; 4]> =
+                    inst.args.iter().enumerate().map(operand).collect();
+                // Idle lanes hold anything, and may overflow or be NaN.
+                let assumptions = Flags::NSW | Flags::NUW | Flags::NO_NAN | Flags::NO_INF;
+                self.b.push_with(inst.op.clone(), ty, &args, inst.flags - assumptions)
+            }
+        }
+    }
+}
