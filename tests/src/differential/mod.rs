@@ -45,7 +45,7 @@ fn from_source(context: &Context) -> Outcome {
 }
 
 fn check_suite(context: &Context, route: Route) -> Outcome {
-    if context.device.info().name.starts_with("HIP test double") {
+    if context.is_double() {
         return skip("the stand-in for HIP cannot run AMD code");
     }
     let directory = context.kernels.directory().join(SUBDIRECTORY);

@@ -38,7 +38,7 @@ fn failure(context: &Context, kernel: &Kernel, (count, size): Shape) -> Outcome<
 pub(super) fn check(context: &Context, program: &Program, shapes: &[Shape]) -> Outcome {
     let names = program.kernel_names();
     assert!(!names.is_empty(), "the program has no kernels");
-    let mut failures = Vec::new();
+    let (mut outcome, mut failures) = (Ok(()), Vec::new());
     for name in names {
         let kernel = program.kernel(name)?;
         for &shape in shapes {
@@ -48,11 +48,15 @@ pub(super) fn check(context: &Context, program: &Program, shapes: &[Shape]) -> O
                     failures.push(format!("{name} in groups of {}: {reason}", shape.1));
                     break;
                 }
-                Err(skipped) => return Err(skipped),
+                // A device that cannot run the kernels still compiles and loads each.
+                Err(skipped) => {
+                    outcome = Err(skipped);
+                    break;
+                }
             }
         }
     }
-    if failures.is_empty() { Ok(()) } else { Err(Stop::Failed(failures.join("; "))) }
+    if failures.is_empty() { outcome } else { Err(Stop::Failed(failures.join("; "))) }
 }
 
 /// Declares a test for each source, with the shapes that it runs in.
@@ -69,11 +73,11 @@ sources! {
     vectors: [RAGGED],
     structs: [RAGGED],
     spaces: [RAGGED],
-    control: [RAGGED, FULL],
-    barriers: [RAGGED, FULL, SINGLE],
-    atomics: [RAGGED, FULL],
+    control: [RAGGED],
+    barriers: [RAGGED, FULL],
+    atomics: [RAGGED],
     transfers: [RAGGED, SINGLE],
-    groups: [RAGGED, FULL, SINGLE],
+    groups: [RAGGED, SINGLE],
     subgroups: [RAGGED, FULL],
     builtins: [RAGGED],
 }

@@ -10,11 +10,12 @@ use crate::{Context, Outcome, Stop, cases};
 
 cases!(producers: source, clang, clang_optimised, translator, translator_optimised);
 
-const CLANG: Route = Route { producer: Producer::Clang, level: "-O0", sources: &["transfers"] };
+const CLANG: Route =
+    Route { producer: Producer::Clang, level: "-O0", sources: &["structs", "spaces"] };
 const CLANG_OPTIMISED: Route =
-    Route { producer: Producer::Clang, level: "-O2", sources: &["transfers"] };
+    Route { producer: Producer::Clang, level: "-O2", sources: &["control", "atomics"] };
 const TRANSLATOR: Route =
-    Route { producer: Producer::Translator, level: "-O0", sources: &["structs", "subgroups"] };
+    Route { producer: Producer::Translator, level: "-O0", sources: &["transfers", "subgroups"] };
 const TRANSLATOR_OPTIMISED: Route =
     Route { producer: Producer::Translator, level: "-O2", sources: &["vectors"] };
 pub(super) const FOREIGN: [Route; 4] = [CLANG, CLANG_OPTIMISED, TRANSLATOR, TRANSLATOR_OPTIMISED];

@@ -73,7 +73,11 @@ fn main() -> Result<ExitCode> {
 
     let columns = devices.into_iter().flat_map(Column::all_for);
     let run = |column: Column| Ok((column.run(&kernels, &options.filters, cases.len())?, column));
-    let results: Vec<_> = columns.map(run).collect::<Result<_>>()?;
+    let results = std::thread::scope(|scope| {
+        let threads: Vec<_> = columns.map(|column| scope.spawn(move || run(column))).collect();
+        let results = threads.into_iter().map(|thread| thread.join().expect("a column panicked"));
+        results.collect::<Result<Vec<_>>>()
+    })?;
     let all_passed = table::print(&cases, &results, options.device.is_empty());
     Ok(if all_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
