@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use offramp_runtime::Address;
 use opencl_sys::{self as cl, cl_mem_flags, cl_uint};
 
 use crate::core::{Buffer, Context, Device, Queue};
@@ -49,6 +50,12 @@ pub(crate) fn create_with_properties(
         takes_pointer != host.0.is_null(),
         CL_INVALID_HOST_PTR,
         "a host pointer goes with CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only with them"
+    );
+    let shared = context.shared_bytes_at(host.0.addr() as Address).filter(|&room| room > 0);
+    require!(
+        shared.is_none_or(|room| size <= room),
+        CL_INVALID_BUFFER_SIZE,
+        "the buffer is larger than the shared memory that it is given"
     );
     let flags = if flags == 0 { cl::CL_MEM_READ_WRITE } else { flags };
     Ok(Buffer::create(context, properties, flags, size, takes_pointer.then_some(host))?.retain())

@@ -186,6 +186,7 @@ fn language_info(platform: &Platform, name: cl_device_info, out: InfoOut) -> Res
         | cl::CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => out.flag(true),
         // The last version that has no optional features to ask about.
         cl::CL_DEVICE_OPENCL_C_VERSION => out.text("OpenCL C 1.2 "),
+        cl::CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => out.value(make_version(1, 2, 0)),
         cl::CL_DEVICE_OPENCL_C_ALL_VERSIONS => out.value(
             LANGUAGE_VERSIONS
                 .map(|(major, minor)| name_version("OpenCL C", make_version(major, minor, 0))),

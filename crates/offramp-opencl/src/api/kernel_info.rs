@@ -67,7 +67,8 @@ pub(crate) fn arg(
                 (Qualifiers::VOLATILE, cl::CL_KERNEL_ARG_TYPE_VOLATILE),
             ];
             let set = bits.into_iter().filter(|(qualifier, _)| arg.qualifiers.contains(*qualifier));
-            out.value::<cl::cl_kernel_arg_type_qualifier>(set.map(|(_, bit)| bit).sum())
+            // The bindings give this bit field 32 bits, but it has 64.
+            out.value::<cl::cl_bitfield>(set.map(|(_, bit)| u64::from(bit)).sum())
         }
         _ => Err(Error::unknown_query("kernel's parameter", name)),
     }

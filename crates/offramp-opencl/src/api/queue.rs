@@ -63,17 +63,9 @@ pub(crate) fn info(queue: Arc<Queue>, name: cl::cl_command_queue_info, out: Info
 }
 
 /// OpenCL 1.1 withdrew this, and a queue's flags are fixed.
-pub(crate) fn set_property(
-    queue: Arc<Queue>,
-    flags: Flags,
-    enable: bool,
-    old: Out<Flags>,
-) -> Result {
+pub(crate) fn set_property(_: Arc<Queue>, flags: Flags) -> Result {
     check_flags(flags)?;
-    old.set(queue.flags);
-    let wanted = if enable { queue.flags | flags } else { queue.flags & !flags };
-    require!(wanted == queue.flags, CL_INVALID_OPERATION, "a queue's properties cannot change");
-    Ok(())
+    Err(error!(CL_INVALID_OPERATION, "a queue's properties cannot change"))
 }
 
 /// Every command that can run has been given to its device already.

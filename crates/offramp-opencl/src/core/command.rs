@@ -36,10 +36,12 @@ pub(crate) struct Launch {
     pub(super) buffers: SmallVec<[(Arc<Buffer>, usize, Access); 4]>,
 }
 
+type HostFunction = dyn Fn(&[Address]) + Send + Sync;
+
 /// Host code that is given the addresses of some buffers.
 pub(crate) struct HostCall {
     pub(crate) buffers: Vec<Arc<Buffer>>,
-    pub(crate) function: Arc<dyn Fn(&[Address]) + Send + Sync>,
+    pub(crate) function: Arc<HostFunction>,
 }
 
 pub(crate) enum Command {

@@ -113,6 +113,7 @@ impl Queue {
             // Nobody else knows the event yet, so nothing waits for it.
             drop(event.settle(Ok(issued)));
         } else {
+            command.prepare()?;
             self.hold(&event, command, order.waits.into_vec());
         }
         if blocks {
@@ -198,10 +199,14 @@ impl Queue {
         }
     }
 
-    fn forget(&self, number: u64) {
+    /// Takes `held` out of the backlog and gives its event the outcome. Both happen under one
+    /// lock, so that neither a new command nor `finish` sees one without the other.
+    fn settle(&self, held: &Held, outcome: Result<Issued>) -> Option<Released> {
         let mut backlog = self.backlog.lock();
-        backlog.events.remove(&number);
+        let released = held.event.settle(outcome.map_err(|error| error.code));
+        backlog.events.remove(&held.number);
         self.holds.store(!backlog.events.is_empty(), Ordering::Release);
+        released
     }
 }
 
@@ -226,10 +231,7 @@ impl Held {
         if self.pending.fetch_sub(1, Ordering::AcqRel) > 1 {
             return None;
         }
-        let outcome = self.issue();
-        // Whoever sees the outcome must not find this command in the way of a new one.
-        self.queue.forget(self.number);
-        self.event.settle(outcome.map_err(|error| error.code))
+        self.queue.settle(self, self.issue())
     }
 
     fn issue(&self) -> Result<Issued> {

@@ -51,8 +51,8 @@ entry_points! { dispatched:
     clReleaseCommandQueue(queue: cl_command_queue) => release::<Queue>;
     clGetCommandQueueInfo(queue: cl_command_queue,
         name: cl_uint, room: usize | value: *mut c_void | size: *mut usize) => queue::info;
-    clSetCommandQueueProperty(queue: cl_command_queue, flags: cl_bitfield, enable: cl_bool,
-        old: *mut cl_bitfield) => queue::set_property;
+    clSetCommandQueueProperty(queue: cl_command_queue, flags: cl_bitfield; cl_bool, *mut cl_bitfield)
+        => queue::set_property;
     clFlush(queue: cl_command_queue) => queue::flush;
     clFinish(queue: cl_command_queue) => queue::finish;
 

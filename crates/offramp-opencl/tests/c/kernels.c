@@ -1,0 +1,130 @@
+#include "test.h"
+
+CASE(arguments_are_checked_and_described, KERNELS)
+{
+    cl_kernel kernel = kernel_of(
+        "kernel void k(char c, local int *spare, global int *restrict out, long n) {\n"
+        "    spare[get_local_id(0)] = c + n;\n"
+        "    barrier(CLK_LOCAL_MEM_FENCE);\n"
+        "    out[get_global_id(0)] = spare[0];\n"
+        "}",
+        "-cl-kernel-arg-info");
+    cl_mem buffer = iota(4);
+    cl_char c = 2;
+    cl_long n = 40;
+    size_t items = 4;
+    CHECK(!strcmp(TEXT(clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_NAME), "out"));
+    CHECK(!strcmp(TEXT(clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_TYPE_NAME), "int*"));
+    EQUAL(INFO(cl_bitfield, clGetKernelArgInfo, kernel, 2, CL_KERNEL_ARG_TYPE_QUALIFIER),
+          CL_KERNEL_ARG_TYPE_RESTRICT);
+    EQUAL(clSetKernelArg(kernel, 4, 1, &c), CL_INVALID_ARG_INDEX);
+    EQUAL(clSetKernelArg(kernel, 0, 8, &n), CL_INVALID_ARG_SIZE);
+    EQUAL(clSetKernelArg(kernel, 1, 8, &n), CL_INVALID_ARG_VALUE);
+    EQUAL(clSetKernelArg(kernel, 2, 8, &n), CL_INVALID_MEM_OBJECT);
+    EQUAL(clEnqueueTask(queue, kernel, UNORDERED), CL_INVALID_KERNEL_ARGS);
+    OK(clSetKernelArg(kernel, 0, sizeof c, &c));
+    OK(clSetKernelArg(kernel, 1, 1 << 30, NULL));
+    set_buffer(kernel, 2, buffer);
+    OK(clSetKernelArg(kernel, 3, sizeof n, &n));
+    EQUAL(clEnqueueTask(queue, kernel, UNORDERED), CL_OUT_OF_RESOURCES);
+    OK(clSetKernelArg(kernel, 1, 16, NULL));
+    launch(kernel, items);
+    EQUAL(read_int(queue, buffer, 3), 42);
+    OK(clReleaseMemObject(buffer));
+    EQUAL(clEnqueueTask(queue, kernel, UNORDERED), CL_INVALID_KERNEL_ARGS);
+}
+
+CASE(partial_groups_need_opencl_c_2, KERNELS)
+{
+    const char *source =
+        "kernel void k(global int *x) { x[get_global_id(0)] = get_local_size(0); }";
+    cl_kernel old = kernel_of(source, ""), new = kernel_of(source, "-cl-std=CL3.0");
+    cl_mem buffer = iota(12);
+    size_t offset = 1, items = 10, group = 4;
+    set_buffer(old, 0, buffer);
+    set_buffer(new, 0, buffer);
+    EQUAL(clEnqueueNDRangeKernel(queue, old, 1, &offset, &items, &group, UNORDERED),
+          CL_INVALID_WORK_GROUP_SIZE);
+    EQUAL(clEnqueueNDRangeKernel(queue, new, 4, NULL, &items, NULL, UNORDERED),
+          CL_INVALID_WORK_DIMENSION);
+    OK(clEnqueueNDRangeKernel(queue, new, 1, &offset, &items, &group, UNORDERED));
+    int found[12], wanted[12] = {0, 4, 4, 4, 4, 4, 4, 4, 4, 2, 2, 11};
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof found, found, UNORDERED));
+    CHECK(!memcmp(found, wanted, sizeof found));
+}
+
+CASE(a_held_launch_keeps_its_arguments, KERNELS)
+{
+    cl_kernel kernel = kernel_of("kernel void k(global int *x, int n) { *x = *x * 10 + n; }", "");
+    cl_mem buffer = iota(1);
+    cl_event gate = MAKE(clCreateUserEvent, context);
+    set_buffer(kernel, 0, buffer);
+    for (int n = 1; n <= 3; n++) {
+        OK(clSetKernelArg(kernel, 1, sizeof n, &n));
+        OK(clEnqueueTask(queue, kernel, 1, &gate, NULL));
+    }
+    OK(clReleaseKernel(kernel));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    EQUAL(read_int(queue, buffer, 0), 123);
+}
+
+CASE(kernels_follow_pointers_in_shared_memory, KERNELS)
+{
+    cl_kernel kernel = kernel_of("kernel void k(global ulong *p) { *(global int *)*p = 5; }", "");
+    int *target = clSVMAlloc(context, 0, 4, 0), **link = clSVMAlloc(context, 0, 8, 0), outside;
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, link, &target, sizeof target, UNORDERED));
+    EQUAL(clSetKernelArgSVMPointer(kernel, 0, &outside), CL_INVALID_ARG_VALUE);
+    OK(clSetKernelArgSVMPointer(kernel, 0, link));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof target, &target));
+    launch(kernel, 1);
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, &outside, target, 4, UNORDERED));
+    EQUAL(outside, 5);
+    clSVMFree(context, target);
+    clSVMFree(context, link);
+}
+
+CASE(vectors_work_in_host_memory_of_any_alignment, KERNELS)
+{
+    cl_kernel kernel = kernel_of("kernel void k(global int16 *x) { x[get_global_id(0)] += 1; }", "");
+    _Alignas(128) int given[4 + 64] = {0};
+    cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, 256, given + 4);
+    set_buffer(kernel, 0, buffer);
+    launch(kernel, 4);
+    EQUAL(read_int(queue, buffer, 63), 1);
+}
+
+/* Version 0.9.8 of the extension, which is newer than some distributions' headers. */
+typedef void *Create(cl_uint, const cl_command_queue *, const cl_properties *, cl_int *);
+typedef cl_int Use(void *);
+typedef cl_int Enqueue(cl_uint, cl_command_queue *, void *, cl_uint, const cl_event *, cl_event *);
+typedef cl_int Copy(void *, cl_command_queue, const cl_properties *, cl_mem, cl_mem, size_t, size_t,
+                    size_t, cl_uint, const cl_uint *, cl_uint *, void *);
+typedef cl_int Launch(void *, cl_command_queue, const cl_properties *, cl_kernel, cl_uint,
+                      const size_t *, const size_t *, const size_t *, cl_uint, const cl_uint *,
+                      cl_uint *, void *);
+#define FUNCTION(type, name) ((type *)clGetExtensionFunctionAddressForPlatform(platform, name))
+
+CASE(a_command_buffer_runs_at_each_enqueue, KERNELS)
+{
+    Enqueue *enqueue = FUNCTION(Enqueue, "clEnqueueCommandBufferKHR");
+    Copy *copy = FUNCTION(Copy, "clCommandCopyBufferKHR");
+    cl_kernel kernel = kernel_of("kernel void k(global int *x) { x[0] = x[1] * 2; }", "");
+    cl_mem buffer = iota(2);
+    size_t one = 1;
+    cl_uint point, unknown = 9;
+    set_buffer(kernel, 0, buffer);
+    void *commands = MAKE(FUNCTION(Create, "clCreateCommandBufferKHR"), 1, &queue, NULL);
+    OK(FUNCTION(Launch, "clCommandNDRangeKernelKHR")(commands, NULL, NULL, kernel, 1, NULL, &one,
+                                                     NULL, 0, NULL, &point, NULL));
+    OK(clReleaseKernel(kernel));
+    EQUAL(copy(commands, NULL, NULL, buffer, buffer, 0, 4, 4, 1, &unknown, NULL, NULL),
+          CL_INVALID_SYNC_POINT_WAIT_LIST_KHR);
+    OK(copy(commands, NULL, NULL, buffer, buffer, 0, 4, 4, 1, &point, NULL, NULL));
+    EQUAL(enqueue(0, NULL, commands, UNORDERED), CL_INVALID_OPERATION);
+    OK(FUNCTION(Use, "clFinalizeCommandBufferKHR")(commands));
+    EQUAL(read_int(queue, buffer, 1), 1);
+    for (int i = 0; i < 5; i++)
+        OK(enqueue(0, NULL, commands, UNORDERED));
+    OK(FUNCTION(Use, "clReleaseCommandBufferKHR")(commands));
+    EQUAL(read_int(queue, buffer, 1), 32);
+}

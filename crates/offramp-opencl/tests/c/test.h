@@ -1,0 +1,90 @@
+/* A client of the driver. Each case runs once on every device, with a fresh context and queue. */
+#ifndef TEST_H
+#define TEST_H
+
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#define CL_USE_DEPRECATED_OPENCL_2_2_APIS
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+extern cl_platform_id platform;
+extern cl_device_id device;
+extern cl_context context;
+extern cl_command_queue queue;
+
+/* What a case needs. One that cannot have it says that it was skipped. */
+enum need { NOTHING, KERNELS, TWO_DEVICES };
+
+void add_case(const char *name, enum need need, void (*run)(void));
+void expect_equal(long long found, long long wanted, const char *what, const char *file, int line);
+
+#define CASE(name, need) \
+    static void name(void); \
+    __attribute__((constructor)) static void add_##name(void) { add_case(#name, need, name); } \
+    static void name(void)
+
+#define EQUAL(found, wanted) \
+    expect_equal((long long)(found), (long long)(wanted), #found, __FILE__, __LINE__)
+#define CHECK(condition) EQUAL(!!(condition), 1)
+#define OK(call) EQUAL(call, CL_SUCCESS)
+
+/* Calls a function whose last parameter is `errcode_ret`, and checks that. */
+#define MAKE(function, ...) \
+    ({ \
+        cl_int status_ = 1; \
+        __auto_type made_ = function(__VA_ARGS__, &status_); \
+        expect_equal(status_, CL_SUCCESS, #function, __FILE__, __LINE__); \
+        made_; \
+    })
+#define REFUSED(code, function, ...) \
+    do { \
+        cl_int status_ = 1; \
+        CHECK(function(__VA_ARGS__, &status_) == NULL); \
+        expect_equal(status_, code, #function, __FILE__, __LINE__); \
+    } while (0)
+
+/* The answer to a query whose size is that of `type`. */
+#define INFO(type, function, ...) \
+    ({ \
+        type value_; \
+        size_t size_ = 0; \
+        OK(function(__VA_ARGS__, sizeof value_, &value_, &size_)); \
+        EQUAL(size_, sizeof value_); \
+        value_; \
+    })
+/* The answer to a query for a string. It lasts until the next one. */
+#define TEXT(function, ...) \
+    ({ \
+        OK(function(__VA_ARGS__, sizeof text_answer, text_answer, NULL)); \
+        text_answer; \
+    })
+extern char text_answer[1 << 14];
+
+/* The last three arguments of a command that waits for no event and gives none. */
+#define UNORDERED 0, NULL, NULL
+
+cl_command_queue queue_with(cl_command_queue_properties flags);
+/* A buffer of `count` ints that hold their indices. */
+cl_mem iota(size_t count);
+int read_int(cl_command_queue from, cl_mem buffer, size_t index);
+cl_int status_of(cl_event event);
+cl_program from_source(const char *source);
+/* The one kernel of `source`, which must be called `k`. */
+cl_kernel kernel_of(const char *source, const char *options);
+void set_buffer(cl_kernel kernel, cl_uint index, cl_mem buffer);
+void launch(cl_kernel kernel, size_t items);
+/* A file of the folder that the client was given. The caller frees it. */
+unsigned char *read_file(const char *name, size_t *size);
+/* Waits for a callback to raise `counter` to `value`. */
+void await(atomic_int *counter, int value);
+
+#endif
