@@ -53,7 +53,14 @@ fn to_vector(b: &mut Builder<'_>, lanes: Value) -> Value {
     b.build(&[low, high, zero, zero])
 }
 
-/// The lanes of a ballot that exist in this sub-group.
+/// Those of `lanes` that the launch's largest sub-group has, even if this one is smaller.
+fn within_full_sub_group(b: &mut Builder<'_>, lanes: Value) -> Value {
+    let size = b.query(Query::MaxSubGroupSize, 0);
+    let all = first_lanes(b, size);
+    b.binary(BinaryOp::And, lanes, all)
+}
+
+/// The lanes that a ballot names.
 fn from_vector(b: &mut Builder<'_>, ballot: Value) -> Value {
     let [low, high] = [0, 1].map(|lane| {
         let word = b.extract(ballot, lane);
@@ -61,9 +68,7 @@ fn from_vector(b: &mut Builder<'_>, ballot: Value) -> Value {
     });
     let high = b.binary_imm(BinaryOp::Shl, high, 32);
     let lanes = b.binary(BinaryOp::Or, low, high);
-    let size = b.query(Query::SubGroupSize, 0);
-    let present = first_lanes(b, size);
-    b.binary(BinaryOp::And, lanes, present)
+    within_full_sub_group(b, lanes)
 }
 
 /// Whether bit `index` of the 128 in a ballot is set.
@@ -87,9 +92,7 @@ fn relative_mask(b: &mut Builder<'_>, op: GroupOp, lane: Value) -> Value {
     if matches!(op, GroupOp::LtMask | GroupOp::LeMask) {
         return b.not(lanes);
     }
-    let size = b.query(Query::SubGroupSize, 0);
-    let present = first_lanes(b, size);
-    b.binary(BinaryOp::And, lanes, present)
+    within_full_sub_group(b, lanes)
 }
 
 fn count_among(b: &mut Builder<'_>, ballot: Value, among: Value) -> Value {

@@ -126,6 +126,15 @@ proptest! {
     }
 
     #[test]
+    fn masks_span_a_full_sub_group_even_in_a_partial_one(size in select(&SIZES), values in present()) {
+        let found = run(size, &values, |b, _| {
+            let mask = sub_group(b, GroupOp::GeMask, Type::I32.with_lanes(4), &[]);
+            sub_group(b, GroupOp::BallotBitCount, Type::I32, &[mask])
+        });
+        assert_eq!(found, expect(size as usize, &values, |lane, _| u64::from(size) - lane as u64));
+    }
+
+    #[test]
     fn rotation_wraps(size in select(&SIZES), delta in 0..64u64, values in present()) {
         let values: Vec<_> = values.into_iter().cycle().take(2 * size as usize).collect();
         let found = run(size, &values, |b, x| {
