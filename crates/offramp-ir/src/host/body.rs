@@ -16,6 +16,8 @@ pub(super) enum Input {
     Param(u32),
     /// The first work-item's field at this offset.
     Field(u64),
+    /// How many work-items have room in the arena.
+    Copies,
     /// The group's copy of a value, as it was when the region began.
     Snapshot(Value),
     /// The address of the group's copy of a value.
@@ -163,7 +165,11 @@ impl Extractor<'_> {
     }
 
     fn private_array(&mut self, slot: Value, align: u32) -> Value {
-        let address = self.address(self.storage.fields[&slot]);
+        let field = self.storage.fields[&slot];
+        if let Some(&element) = self.storage.interleaved.get(&slot) {
+            return self.address(Field { size: element.into(), ..field });
+        }
+        let address = self.address(field);
         if align <= ARENA_ALIGN {
             return address;
         }
@@ -176,7 +182,19 @@ impl Extractor<'_> {
 
     fn copy(&mut self, inst: &Inst, block: Block) -> Value {
         let args = inst.args.iter().map(|&arg| self.operand(arg, block)).collect();
-        self.b.func.append(self.b.block, Inst { args, ..inst.clone() })
+        let mut copy = Inst { args, ..inst.clone() };
+        match (
+            &mut copy.op,
+            inst.args.first().and_then(|first| self.storage.interleaved.get(first)),
+        ) {
+            (Op::PtrAdd, Some(_)) => {
+                let copies = self.input(Input::Copies, Type::I64);
+                copy.args[1] = self.b.binary(BinaryOp::Mul, copy.args[1], copies);
+            }
+            (Op::Load { align } | Op::Store { align }, Some(&element)) => *align = element,
+            _ => {}
+        }
+        self.b.func.append(self.b.block, copy)
     }
 
     /// Copies all but the terminator, and leaves phis without entries.

@@ -8,7 +8,7 @@ use super::body::{self, Body, Input};
 use super::regions::{Region, Regions};
 use super::storage::{Storage, stored_type};
 use crate::lower::{group_items, register};
-use crate::vectorize::{self, Items};
+use crate::vectorize::{self, Items, Tile};
 use crate::{
     BinaryOp, Block, Builder, Flags, Function, IntCmp, Op, Register, Target, Type, Value, passes,
 };
@@ -137,6 +137,7 @@ impl Group<'_> {
         match input {
             Input::Param(index) => self.memories.param(index),
             Input::Field(offset) => self.b.ptr_index(self.memories.arena, self.copies, offset),
+            Input::Copies => self.copies,
             Input::Shared(value) => self.shared(value),
             Input::Snapshot(value) => {
                 let (slot, ty) = (self.shared(value), self.kernel.ty(value));
@@ -170,39 +171,52 @@ impl Group<'_> {
         let sizes =
             [0, 1, 2].map(|axis| register(&mut self.b, Register::GroupSize, axis, self.group_size));
         let row = self.group_size.map(|size| size[0]);
-        let plan = vectorize::plan(&body, row, self.storage.bytes, self.target);
-        let width = plan.as_ref().map_or(1, |plan| plan.width());
-        let mut explanation = String::new();
+        let plan = vectorize::plan(&body, self.group_size, self.storage.bytes, self.target);
+        let tile = plan.as_ref().map_or(Tile::SINGLE, |plan| plan.tile());
+        let is_partial = row.is_none_or(|row| !row.is_multiple_of(tile.width.into()));
+        let run = |b: &mut Builder<'_>, first: [Value; 3]| match &plan {
+            Ok(plan) => {
+                plan.emit(b, args, &Items { first, row_end: is_partial.then_some(sizes[0]) })
+            }
+            Err(_) => {
+                vectorize::copy_scalar(b, &body, args, first);
+                None
+            }
+        };
         repeat(&mut self.b, sizes[2], 1, |b, z| {
-            repeat(b, sizes[1], 1, |b, y| {
-                repeat(b, sizes[0], width, |b, x| {
-                    let is_partial = row.is_none_or(|row| !row.is_multiple_of(width.into()));
-                    let items = Items { first: [x, y, z], row_end: is_partial.then_some(sizes[0]) };
-                    explanation = match &plan {
-                        Ok(plan) => plan.emit(b, args, &items),
-                        Err(reason) => {
-                            vectorize::copy_scalar(b, &body, args, items.first);
-                            format!("one work-item at a time, because {reason}")
-                        }
-                    };
-                });
-            });
+            repeat(b, sizes[1], tile.rows, |b, y| {
+                repeat(b, sizes[0], tile.width, |b, x| run(b, [x, y, z]))
+            })
         });
-        (width, explanation)
+        let explanation = match &plan {
+            Ok(plan) => plan.explain(),
+            Err(reason) => format!("one work-item at a time, because {reason}"),
+        };
+        (tile.lanes(), explanation)
     }
 }
 
-/// Runs `body` with 0, `step` and so on while that is below `end`, which is not 0.
-fn repeat(b: &mut Builder<'_>, end: Value, step: u16, body: impl FnOnce(&mut Builder<'_>, Value)) {
+/// Runs `body` with 0, `step` and so on while that is below `end`, which is not 0, or until a
+/// condition that it gives holds. Gives no such condition itself.
+fn repeat(
+    b: &mut Builder<'_>,
+    end: Value,
+    step: u16,
+    body: impl FnOnce(&mut Builder<'_>, Value) -> Option<Value>,
+) -> Option<Value> {
     let zero = b.constant(Type::I32, 0);
     if b.func.as_const(end).is_some_and(|end| end <= step.into()) {
-        return body(b, zero);
+        return body(b, zero).and(None);
     }
-    let (before, header) = (b.block, b.add_block());
+    let (before, [header, test, after]) = (b.block, [(); 3].map(|()| b.add_block()));
     b.jump(header);
     b.block = header;
     let counter = b.phi(Type::I32, &[(before, zero)]);
-    body(b, counter);
+    match body(b, counter) {
+        Some(is_done) => b.branch(is_done, after, test),
+        None => b.jump(test),
+    }
+    b.block = test;
     let step = b.constant(Type::I32, step.into());
     let next = b.push_with(
         Op::Binary(BinaryOp::Add),
@@ -210,8 +224,9 @@ fn repeat(b: &mut Builder<'_>, end: Value, step: u16, body: impl FnOnce(&mut Bui
         &[counter, step],
         Flags::NSW | Flags::NUW,
     );
-    b.func[counter].add_incoming(b.block, next);
-    let (more, after) = (b.icmp(IntCmp::Ult, next, end), b.add_block());
+    b.func[counter].add_incoming(test, next);
+    let more = b.icmp(IntCmp::Ult, next, end);
     b.branch(more, header, after);
     b.block = after;
+    None
 }

@@ -7,6 +7,7 @@
 //! the worker's arena ([`storage`]), as private arrays always are.
 
 mod abi;
+mod arrays;
 mod body;
 mod group;
 mod regions;
@@ -31,7 +32,7 @@ pub(crate) fn run_whole_group(
 ) -> Outcome {
     abi::lower_item_operations(func, static_local_bytes);
     let regions = regions::Regions::new(func);
-    let storage = storage::Storage::new(func, &regions);
+    let storage = storage::Storage::new(func, &regions, target.vector_bits > 0);
     let (group, outcome) = group::build(func, &regions, &storage, group_size, target);
     *func = group;
     abi::lower_group_operations(func);

@@ -39,6 +39,8 @@ pub(super) struct Storage {
     pub position: Option<Field>,
     /// The size of all fields.
     pub bytes: u64,
+    /// For each pointer into an interleaved array, the size of its elements.
+    pub interleaved: FxHashMap<Value, u32>,
     is_stored: Vec<bool>,
     /// How many instructions recompute each value; `None` if it must be stored.
     cost: Vec<Option<u32>>,
@@ -51,10 +53,15 @@ pub(super) fn stored_type(ty: Type) -> Type {
 }
 
 impl Storage {
-    pub(super) fn new(func: &Function, regions: &Regions) -> Self {
+    pub(super) fn new(func: &Function, regions: &Regions, vectorizes: bool) -> Self {
         let mut this = Self {
             fields: FxHashMap::default(),
             position: None,
+            interleaved: if vectorizes {
+                super::arrays::interleavable(func)
+            } else {
+                FxHashMap::default()
+            },
             bytes: 0,
             is_stored: vec![false; func.value_count()],
             cost: recomputation_costs(func, regions),

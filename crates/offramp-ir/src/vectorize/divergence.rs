@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Tile;
 use super::shape::Shape;
 use crate::cfg::{self, Loops, Structure};
 use crate::{Block, Function, Inst, Op, Type, Value};
@@ -21,8 +22,8 @@ const MAX_ROUNDS: usize = 48;
 pub(crate) enum Lanes {
     /// All of a work-group.
     Group,
-    /// This many neighbours in x, starting at a multiple of that.
-    Row(u16),
+    /// Those of one vector.
+    Tile(Tile),
 }
 
 /// Blocks in the order in which they run.

@@ -6,25 +6,26 @@
 use rustc_hash::FxHashMap;
 
 use super::values::{Form, Key, Vectorizer};
-use super::{Divergence, Items};
+use super::{Divergence, Items, Tile, row_end};
 use crate::{BinaryOp, Block, Builder, Function, IntCmp, Op, Type, Value};
 
-/// Emits `body` for `width` work-items, and leaves the builder after it.
+/// Emits `body` for a tile of work-items, and leaves the builder after it. May give a condition
+/// under which the rest of the row has nothing to do.
 pub(super) fn emit(
     b: &mut Builder<'_>,
     body: &Function,
     divergence: &Divergence,
-    width: u16,
+    tile: Tile,
     args: &[Value],
     items: &Items,
-) {
+) -> Option<Value> {
     let heads: Vec<Block> = body.blocks().map(|_| b.add_block()).collect();
     let after = b.add_block();
     let mut v =
-        Vectorizer::new(Builder::at(b.func, b.block), body, divergence, width, args, items.first);
+        Vectorizer::new(Builder::at(b.func, b.block), body, divergence, tile, args, items.first);
     let everyone = match items.row_end {
         Some(end) => {
-            let (ids, end) = (v.count_from(items.first[0]), v.b.splat(end, width));
+            let (ids, end) = (v.ids(0), v.b.splat(end, v.width));
             v.b.icmp(IntCmp::Ult, ids, end)
         }
         None => v.mask,
@@ -38,9 +39,11 @@ pub(super) fn emit(
         v.write(Key::Value(kept, Form::Vector(0)), nothing);
     }
     v.b.jump(heads[Block::ENTRY.index()]);
-    let mut flow = Flow { v, heads, after, everyone };
+    let mut flow = Flow { v, heads, after, everyone, row_is_done: None };
     divergence.loops.order().iter().for_each(|&block| flow.block(block));
+    let row_is_done = flow.row_is_done;
     b.block = after;
+    row_is_done
 }
 
 struct Flow<'a> {
@@ -50,6 +53,7 @@ struct Flow<'a> {
     after: Block,
     /// The mask when no work-item waits.
     everyone: Value,
+    row_is_done: Option<Value>,
 }
 
 impl Flow<'_> {
@@ -72,6 +76,12 @@ impl Flow<'_> {
         let Some((&end, rest)) = body[block].insts.split_last() else { return };
         rest.iter().for_each(|&value| self.v.instruction(value));
         self.v.b.loc = body[end].loc;
+        if block == Block::ENTRY
+            && let Some((cmp, operands)) = row_end::find(body, divergence)
+        {
+            let [id, bound] = operands.map(|operand| self.v.get(operand, Form::Scalar(0)));
+            self.row_is_done = Some(self.v.b.icmp(cmp, id, bound));
+        }
         match body[end].op.targets() {
             [] => self.v.b.jump(self.after),
             _ if divergence.branches_uniformly(body, block) => self.uniform_branch(block, end),
@@ -87,7 +97,7 @@ impl Flow<'_> {
 
     fn uniform_branch(&mut self, block: Block, end: Value) {
         let mut inst = self.v.body[end].clone();
-        inst.args.iter_mut().for_each(|arg| *arg = self.v.get(*arg, Form::Scalar));
+        inst.args.iter_mut().for_each(|arg| *arg = self.v.get(*arg, Form::Scalar(0)));
         let from = self.v.b.block;
         let mut edges = FxHashMap::default();
         for target in inst.op.blocks_mut() {

@@ -61,8 +61,8 @@ impl Vectorizer<'_> {
         let (Op::Load { align } | Op::Store { align }) = inst.op else { return };
         let pattern = Pattern::of(self.body, self.divergence, value);
         if pattern == Pattern::Uniform {
-            let new = self.scalar(value);
-            return self.set(value, Form::Scalar, new);
+            let new = self.scalar(value, 0);
+            return self.set(value, Form::Scalar(0), new);
         }
         let ty = data_type(self.body, value);
         let stored = inst
@@ -100,22 +100,27 @@ impl Vectorizer<'_> {
             .collect()
     }
 
-    /// One access over all the lanes' elements, with the gaps between them masked off.
     fn strided(&mut self, access: &Access, step: u16) -> Vec<Value> {
-        let (width, wanted) = (self.width, access.ty.lanes);
-        let pointer = self.get(access.pointer, Form::Scalar);
+        let rows: Vec<_> =
+            (0..self.tile.rows).map(|row| self.strided_row(access, step, row)).collect();
+        let component =
+            |index: usize| concatenate(&mut self.b, rows.iter().map(|row| row[index]).collect());
+        (0..rows[0].len()).map(component).collect()
+    }
+
+    /// One access over all the elements of a row's lanes, with the gaps between them masked off.
+    fn strided_row(&mut self, access: &Access, step: u16, row: u16) -> Vec<Value> {
+        let (width, wanted) = (self.tile.width, access.ty.lanes);
+        let pointer = self.get(access.pointer, Form::Scalar(row));
         // Lane 0 may be idle, and its address is then only as aligned as the stride makes it.
         let align = align_at(access.align, u64::from(step) * u64::from(access.ty.lane_bytes()));
         let b = &mut self.b;
         let elements = || 0..width * step;
-        let mut mask = self.mask;
-        if step > 1 {
-            let owners: Vec<_> = elements().map(|at| at / step).collect();
-            let is_wanted: Vec<_> = elements().map(|at| u64::from(at % step < wanted)).collect();
-            mask = b.shuffle(mask, mask, &owners);
-            let is_wanted = b.func.constant_lanes(b.ty(mask), &is_wanted);
-            mask = b.binary(BinaryOp::And, mask, is_wanted);
-        }
+        let owners: Vec<_> = elements().map(|at| row * width + at / step).collect();
+        let is_wanted: Vec<_> = elements().map(|at| u64::from(at % step < wanted)).collect();
+        let mask = b.shuffle(self.mask, self.mask, &owners);
+        let is_wanted = b.func.constant_lanes(b.ty(mask), &is_wanted);
+        let mask = b.binary(BinaryOp::And, mask, is_wanted);
         if access.data.is_empty() {
             let wide = b.push(
                 Op::MaskedLoad { align },
@@ -132,8 +137,9 @@ impl Vectorizer<'_> {
             return (0..wanted).map(component).collect();
         }
         let joined = concatenate(b, access.data.clone());
-        let sources: Vec<_> =
-            elements().map(|at| (at % step).min(wanted - 1) * width + at / step).collect();
+        let sources: Vec<_> = elements()
+            .map(|at| (at % step).min(wanted - 1) * self.width + owners[usize::from(at)])
+            .collect();
         let wide = b.shuffle(joined, joined, &sources);
         b.push(Op::MaskedStore { align }, Type::VOID, &[pointer, wide, mask]);
         Vec::new()
@@ -181,7 +187,7 @@ impl Vectorizer<'_> {
         let mut sources = Vec::new();
         for &arg in &inst.args {
             let is_uniform = self.divergence.shape(arg).is_uniform();
-            let held = self.get(arg, if is_uniform { Form::Scalar } else { Form::Vector(0) });
+            let held = self.get(arg, if is_uniform { Form::Scalar(0) } else { Form::Vector(0) });
             sources.push((
                 if is_uniform { held } else { spill(held, &mut self.b) },
                 is_uniform,

@@ -9,6 +9,7 @@ mod divergence;
 mod flow;
 mod memory;
 mod plan;
+mod row_end;
 mod shape;
 mod values;
 
@@ -19,6 +20,23 @@ use crate::{BinaryOp, Builder, Function, Inst, Loc, Op, Register, Type, Value, p
 
 /// The dimension of the local id that stands for the work-item's lane in its vector.
 pub(crate) const LANE_AXIS: u8 = 3;
+
+/// The shape of the work-items in one vector, row after row. Both sides are powers of two, and a
+/// tile starts at multiples of them.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Tile {
+    pub width: u16,
+    pub rows: u16,
+}
+
+impl Tile {
+    /// One work-item.
+    pub(crate) const SINGLE: Self = Self { width: 1, rows: 1 };
+
+    pub(crate) fn lanes(self) -> u16 {
+        self.width * self.rows
+    }
+}
 
 /// The work-items that one run of a body is for.
 pub(crate) struct Items {

@@ -1,7 +1,7 @@
 //! Decides whether to vectorise a body, and how wide.
 
 use super::memory::Pattern;
-use super::{Divergence, Items, Lanes, flow};
+use super::{Divergence, Items, Lanes, Tile, flow};
 use crate::legalize::{Accesses, scalarize};
 use crate::{Block, Builder, Flags, Function, Op, Target, Value, cfg, passes};
 
@@ -23,20 +23,21 @@ const MAX_LOOP_DEPTH: usize = 4;
 pub(crate) struct Plan {
     body: Function,
     divergence: Divergence,
-    width: u16,
+    tile: Tile,
 }
 
-/// Plans for groups that are `row` wide, if that is known.
+/// Plans for groups of `group_size`, if that is known.
 ///
 /// # Errors
 /// The reason to run one work-item at a time, to follow "because".
 pub(crate) fn plan(
     body: &Function,
-    row: Option<u32>,
+    group_size: Option<[u32; 3]>,
     private_bytes: u64,
     target: &Target,
 ) -> Result<Plan, &'static str> {
     let natural = target.vector_bits / 32;
+    let (row, height) = (group_size.map(|size| size[0]), group_size.map_or(1, |size| size[1]));
     let obstacles = [
         (natural < 2, "the target has no vectors"),
         (row == Some(1), "the group is one work-item wide"),
@@ -56,23 +57,26 @@ pub(crate) fn plan(
         return Err("it has over 30,000 instructions");
     }
     cfg::unify_returns(&mut scalars);
-    let analyse = |width: u32| {
-        let (mut body, width) = (scalars.clone(), width as u16);
-        let divergence = Divergence::new(&mut body, Lanes::Row(width))
+    let analyse = |width: u32, rows: u32| {
+        let (mut body, tile) = (scalars.clone(), Tile { width: width as u16, rows: rows as u16 });
+        let divergence = Divergence::new(&mut body, Lanes::Tile(tile))
             .ok_or("its control flow is too tangled")?;
-        Ok(Plan { body, divergence, width })
+        Ok(Plan { body, divergence, tile })
     };
-    let narrow = analyse(fit(natural, natural, row))?;
+    let narrow = analyse(fit(natural, natural, row), 1)?;
     if narrow.may_wait_for_others() {
         return Err("a loop might wait on an atomic for another work-item");
     }
-    if narrow.cost(target) > u64::from(narrow.width) * scalar_cost(body, target) {
+    if narrow.cost(target) > u64::from(narrow.tile.width) * scalar_cost(body, target) {
         return Err("its scattered accesses and shuffles would cost more than vectors save");
     }
-    match fit(natural * narrow.unroll_factor(target), natural, row) {
-        width if width == u32::from(narrow.width) => Ok(narrow),
-        width => analyse(width),
-    }
+    let wanted = natural * narrow.unroll_factor(target);
+    let width = fit(wanted, natural, row);
+    let wide = if width == u32::from(narrow.tile.width) { narrow } else { analyse(width, 1)? };
+    // Where one row is too short, several may do, unless that scatters what a row shares.
+    let rows = (wanted / width).min(1 << height.trailing_zeros());
+    let tall = if rows > 1 && row == Some(width) { analyse(width, rows).ok() } else { None };
+    Ok(tall.filter(|tall| tall.cost(target) <= u64::from(rows) * wide.cost(target)).unwrap_or(wide))
 }
 
 /// The width up to `wanted` that suits the row. Only one register's worth may be partly empty.
@@ -102,14 +106,19 @@ fn scalar_cost(body: &Function, target: &Target) -> u64 {
 }
 
 impl Plan {
-    /// How many work-items run at once.
-    pub(crate) fn width(&self) -> u16 {
-        self.width
+    /// The work-items that run at once.
+    pub(crate) fn tile(&self) -> Tile {
+        self.tile
     }
 
-    /// Emits the body for `items`, leaves the builder after it, and says what was done.
-    pub(crate) fn emit(&self, b: &mut Builder<'_>, args: &[Value], items: &Items) -> String {
-        flow::emit(b, &self.body, &self.divergence, self.width, args, items);
+    /// Emits the body for `items`, and leaves the builder after it. May give a condition under which
+    /// the rest of the row has nothing to do.
+    pub(crate) fn emit(&self, b: &mut Builder<'_>, args: &[Value], items: &Items) -> Option<Value> {
+        flow::emit(b, &self.body, &self.divergence, self.tile, args, items)
+    }
+
+    /// What the plan does, for people.
+    pub(crate) fn explain(&self) -> String {
         let patterns: Vec<_> = self.body.placed().filter_map(|value| self.pattern(value)).collect();
         let count =
             |wanted: fn(&Pattern) -> bool| patterns.iter().filter(|&each| wanted(each)).count();
@@ -119,7 +128,7 @@ impl Plan {
             .filter(|&block| !self.divergence.branches_uniformly(&self.body, block));
         format!(
             "{} work-items at a time; accesses: {} uniform, {} consecutive, {} scattered; divergent branches: {}",
-            self.width,
+            self.tile.lanes(),
             count(|each| matches!(each, Pattern::Uniform)),
             count(|each| matches!(each, Pattern::Strided { .. })),
             count(|each| matches!(each, Pattern::Scattered)),
@@ -149,13 +158,15 @@ impl Plan {
 
     /// About how many instructions one vector of work-items takes.
     fn cost(&self, target: &Target) -> u64 {
-        let lanes = u64::from(self.width);
+        let lanes = u64::from(self.tile.lanes());
         let cost = |&value: &Value| {
             let inst = &self.body[value];
             let data =
                 if let Op::Store { .. } = inst.op { self.body.ty(inst.args[1]) } else { inst.ty };
-            let (whole, parts) =
-                (registers(data.bytes() * u32::from(self.width), target), u64::from(data.lanes));
+            let (whole, parts) = (
+                registers(data.bytes() * u32::from(self.tile.lanes()), target),
+                u64::from(data.lanes),
+            );
             match (self.pattern(value), &inst.op) {
                 (Some(Pattern::Scattered), _) => lanes * parts * (1 + u64::from(inst.ty.is_void())),
                 (Some(Pattern::Strided { step, .. }), _) => {
@@ -164,7 +175,11 @@ impl Plan {
                 (_, Op::Atomic(..)) => 3 * lanes,
                 (_, Op::Extract(_) | Op::Build | Op::Phi(_)) => 0,
                 _ if self.divergence.shape(value).affine().is_some() => 1,
-                (_, Op::Binary(op)) if op.is_division() => lanes,
+                (_, Op::Binary(op))
+                    if op.is_division() && self.body.as_const(inst.args[1]).is_none() =>
+                {
+                    lanes
+                }
                 _ => whole,
             }
         };
@@ -197,7 +212,9 @@ impl Plan {
             let phis = self.body.phis(loops.all()[id].header).iter();
             let varying = phis.filter(|&&phi| self.divergence.shape(phi).affine().is_none());
             let held: u64 = varying
-                .map(|&phi| registers(self.body.ty(phi).bytes() * u32::from(self.width), target))
+                .map(|&phi| {
+                    registers(self.body.ty(phi).bytes() * u32::from(self.tile.lanes()), target)
+                })
                 .sum();
             // Lanes that leave early idle, and their results take registers too.
             held.max(1) as u32 * (1 + u32::from(self.divergence.is_divergent(id)))

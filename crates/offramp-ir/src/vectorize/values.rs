@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Divergence, LANE_AXIS};
+use super::{Divergence, LANE_AXIS, Tile};
 use crate::{
     BinaryOp, Block, Builder, CastOp, Flags, Function, IntCmp, Op, Register, Type, Value, cfg,
 };
@@ -11,8 +11,8 @@ use crate::{
 /// One way to hold a value of the body. All are emitted, and the unused ones removed later.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Form {
-    /// The value in lane 0, if the other lanes follow from it.
-    Scalar,
+    /// The value in lane 0 of this row, if the other lanes follow from it.
+    Scalar(u16),
     /// Whether they do, if that takes a test.
     Guard,
     /// The value in each lane; of a loaded or stored vector, this component.
@@ -34,6 +34,8 @@ pub(super) struct Vectorizer<'a> {
     pub b: Builder<'a>,
     pub body: &'a Function,
     pub divergence: &'a Divergence,
+    pub tile: Tile,
+    /// The lanes of the tile.
     pub width: u16,
     /// The lanes that run the current block. At least one does.
     pub mask: Value,
@@ -52,11 +54,11 @@ impl<'a> Vectorizer<'a> {
         mut b: Builder<'a>,
         body: &'a Function,
         divergence: &'a Divergence,
-        width: u16,
+        tile: Tile,
         args: &'a [Value],
         first: [Value; 3],
     ) -> Self {
-        let home = cfg::defining_blocks(body);
+        let (home, width) = (cfg::defining_blocks(body), tile.lanes());
         let mut leaves_block = vec![false; body.value_count()];
         for user in body.placed() {
             for arg in &body[user].args {
@@ -71,6 +73,7 @@ impl<'a> Vectorizer<'a> {
             b,
             body,
             divergence,
+            tile,
             width,
             mask,
             block: Block::ENTRY,
@@ -105,19 +108,18 @@ impl<'a> Vectorizer<'a> {
 
     /// The forms that are kept of `value`. That of a uniform value is splatted where it is used.
     pub(super) fn forms(&self, value: Value) -> SmallVec<[Form; 4]> {
-        match self.divergence.shape(value).affine() {
-            Some(affine) if affine.stride == 0 => [Form::Scalar][..].into(),
-            Some(affine) if affine.guarded => {
-                [Form::Scalar, Form::Guard, Form::Vector(0)][..].into()
-            }
-            Some(_) => [Form::Scalar, Form::Vector(0)][..].into(),
-            None => (0..self.body.ty(value).lanes).map(Form::Vector).collect(),
-        }
+        let shape = self.divergence.shape(value);
+        let Some(affine) = shape.affine() else {
+            return (0..self.body.ty(value).lanes).map(Form::Vector).collect();
+        };
+        let scalars = (0..if affine.per_row { self.tile.rows } else { 1 }).map(Form::Scalar);
+        let vector = (!shape.is_uniform()).then_some(Form::Vector(0));
+        scalars.chain(affine.guarded.then_some(Form::Guard)).chain(vector).collect()
     }
 
     pub(super) fn type_of(&self, value: Value, form: Form) -> Type {
         match form {
-            Form::Scalar => self.body.ty(value),
+            Form::Scalar(_) => self.body.ty(value),
             Form::Guard => Type::I1,
             Form::Vector(_) => self.body.ty(value).with_lanes(self.width),
         }
@@ -129,8 +131,11 @@ impl<'a> Vectorizer<'a> {
             (Form::Guard, _) if !shape.affine().is_some_and(|affine| affine.guarded) => {
                 self.b.constant(Type::I1, 1)
             }
+            (Form::Scalar(1..), _) if !shape.affine().is_some_and(|affine| affine.per_row) => {
+                self.get(value, Form::Scalar(0))
+            }
             (Form::Vector(component), _) if shape.is_uniform() => {
-                let whole = self.get(value, Form::Scalar);
+                let whole = self.get(value, Form::Scalar(0));
                 let scalar = self.b.extract(whole, component);
                 self.b.splat(scalar, self.width)
             }
@@ -150,10 +155,26 @@ impl<'a> Vectorizer<'a> {
         }
     }
 
-    /// `first`, `first + 1` and so on.
-    pub(super) fn count_from(&mut self, first: Value) -> Value {
-        let lanes: Vec<u64> = (0..self.width.into()).collect();
-        let steps = self.b.func.constant_lanes(self.b.ty(first).with_lanes(self.width), &lanes);
+    fn first_id(&mut self, axis: u8) -> Value {
+        let zero = self.b.constant(Type::I32, 0);
+        self.first.get(usize::from(axis)).copied().unwrap_or(zero)
+    }
+
+    /// How far the local id of `lane` is from that of the first.
+    fn id_step(&self, axis: u8, lane: u16) -> u64 {
+        match axis {
+            0 => (lane % self.tile.width).into(),
+            1 => (lane / self.tile.width).into(),
+            LANE_AXIS => lane.into(),
+            _ => 0,
+        }
+    }
+
+    /// Each lane's local id in one dimension.
+    pub(super) fn ids(&mut self, axis: u8) -> Value {
+        let steps: Vec<u64> = (0..self.width).map(|lane| self.id_step(axis, lane)).collect();
+        let steps = self.b.func.constant_lanes(Type::I32.with_lanes(self.width), &steps);
+        let first = self.first_id(axis);
         let first = self.b.splat(first, self.width);
         self.b.binary(BinaryOp::Add, first, steps)
     }
@@ -172,7 +193,7 @@ impl<'a> Vectorizer<'a> {
                 _ if inst.op.is_phi() => {
                     self.read(Key::Input(value, form), self.type_of(value, form))
                 }
-                Form::Scalar => self.scalar(value),
+                Form::Scalar(row) => self.scalar(value, row),
                 Form::Guard => self.guard(value),
                 Form::Vector(component) => self.vector(value, component),
             };
@@ -180,18 +201,17 @@ impl<'a> Vectorizer<'a> {
         }
     }
 
-    /// Emits `value` for lane 0, which need not be active.
-    pub(super) fn scalar(&mut self, value: Value) -> Value {
+    /// Emits `value` for lane 0 of `row`, which need not be active.
+    pub(super) fn scalar(&mut self, value: Value, row: u16) -> Value {
         let inst = &self.body[value];
-        match inst.op {
-            Op::Register(Register::LocalId, LANE_AXIS) => return self.b.constant(Type::I32, 0),
-            Op::Register(Register::LocalId, axis) => return self.first[usize::from(axis)],
-            _ => {}
+        if let Op::Register(Register::LocalId, axis) = inst.op {
+            let (first, step) = (self.first_id(axis), self.id_step(axis, row * self.tile.width));
+            return self.b.binary_imm(BinaryOp::Add, first, step);
         }
         let is_shared = inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform());
         let flags = if is_shared { inst.flags } else { inst.flags - Flags::NUW };
         let args: SmallVec<[Value; 4]> =
-            inst.args.iter().map(|&arg| self.get(arg, Form::Scalar)).collect();
+            inst.args.iter().map(|&arg| self.get(arg, Form::Scalar(row))).collect();
         self.b.push_with(inst.op.clone(), inst.ty, &args, flags)
     }
 
@@ -209,7 +229,7 @@ impl<'a> Vectorizer<'a> {
             return holds;
         };
         // The last lane must be as far from the first as it would be with more bits.
-        let span = narrow.stride * (i64::from(self.width) - 1);
+        let span = narrow.stride * (i64::from(self.tile.width) - 1);
         let (lowest, highest) = if op == CastOp::SExt {
             (i32::MIN.into(), i32::MAX.into())
         } else {
@@ -217,7 +237,7 @@ impl<'a> Vectorizer<'a> {
         };
         let (cmp, bound): (_, i64) =
             if span > 0 { (IntCmp::Sle, highest) } else { (IntCmp::Sge, lowest) };
-        let first = self.get(value, Form::Scalar);
+        let first = self.get(value, Form::Scalar(0));
         let fits = self.b.icmp_imm(cmp, first, (bound - span) as u64);
         self.b.binary(BinaryOp::And, holds, fits)
     }
@@ -226,10 +246,7 @@ impl<'a> Vectorizer<'a> {
         let (inst, form) = (&self.body[value], Form::Vector(component));
         let ty = self.type_of(value, form);
         match inst.op {
-            Op::Register(..) => {
-                let first = self.scalar(value);
-                self.count_from(first)
-            }
+            Op::Register(_, axis) => self.ids(axis),
             Op::Extract(lane) => self.get(inst.args[0], Form::Vector(lane)),
             Op::Build => self.get(inst.args[usize::from(component)], Form::Vector(0)),
             Op::Splat => self.get(inst.args[0], Form::Vector(0)),
@@ -242,7 +259,7 @@ impl<'a> Vectorizer<'a> {
                 let operand = |(index, &arg): (usize, &Value)| {
                     let is_condition = inst.op == Op::Select && index == 0;
                     let stays_scalar = is_condition && self.divergence.shape(arg).is_uniform();
-                    self.get(arg, if stays_scalar { Form::Scalar } else { form })
+                    self.get(arg, if stays_scalar { Form::Scalar(0) } else { form })
                 };
                 let args: SmallVec<[Value; 4]> =
                     inst.args.iter().enumerate().map(operand).collect();

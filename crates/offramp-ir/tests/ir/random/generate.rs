@@ -168,8 +168,13 @@ impl Generator<'_> {
             let initial = self.b.binary_imm(BinaryOp::Add, initial, index as u64);
             self.b.store(self.variables[index], initial, 4);
         }
-        let zeros = self.b.constant(Type::I32.with_lanes(ARRAY_WORDS as u16), 0);
-        self.b.store(self.array, zeros, 4);
+        // Only an array that is never accessed as a vector is interleaved.
+        let lanes = self.pick(&[1, 1, ARRAY_WORDS]);
+        for word in (0..ARRAY_WORDS).step_by(lanes as usize) {
+            let address = self.b.ptr_offset(self.array, 4 * word as i64);
+            let initial = self.b.constant(Type::I32.with_lanes(lanes as u16), word);
+            self.b.store(address, initial, 4);
+        }
         let converged = self.below(4) != 0;
         let context = Context { depth: 3, converged, jumps: None, may_return: !converged };
         self.statements(context);
@@ -198,7 +203,8 @@ impl Generator<'_> {
             match self.below(if context.depth == 0 { 9 } else { 18 }) {
                 0 | 1 if context.converged => self.exchange(),
                 2 if context.converged => self.assign(true),
-                3 => self.memory(),
+                3 | 6 => self.memory(),
+                7 if context.converged => self.prefix(),
                 4 | 5 => self.leave(uniform, inner),
                 9..12 => self.choose(uniform, inner),
                 12..16 => self.repeat(uniform, inner),
@@ -278,6 +284,22 @@ impl Generator<'_> {
         self.b.store(address, new, 4);
         let last = self.b.extract(old, lanes - 1);
         self.store_variable(false, last);
+    }
+
+    /// Work for the first few work-items, alone between barriers.
+    fn prefix(&mut self) {
+        self.barrier();
+        let (query, cmp) = (self.pick(&[Query::LocalId, Query::GlobalId]), self.pick(IntCmp::ALL));
+        let (id, bound) = (self.id(query), self.small(true, 2 * self.items));
+        let (chosen, [work, after]) =
+            (self.b.icmp(cmp, id, bound), [(); 2].map(|()| self.b.add_block()));
+        self.b.branch(chosen, work, after);
+        self.b.block = work;
+        let address = self.own(0, 1);
+        self.b.store(address, bound, 4);
+        self.b.jump(after);
+        self.b.block = after;
+        self.barrier();
     }
 
     /// A conditional `break`, `continue` or `return`.

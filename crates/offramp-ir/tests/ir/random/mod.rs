@@ -10,7 +10,8 @@ use offramp_ir::{Function, Module};
 use self::machine::{Frame, Machine};
 use crate::{host, lower};
 
-const GROUP_SIZES: [[u32; 3]; 5] = [[64, 1, 1], [16, 2, 1], [12, 1, 2], [3, 3, 1], [1, 4, 1]];
+const GROUP_SIZES: [[u32; 3]; 7] =
+    [[64, 1, 1], [16, 2, 1], [4, 8, 1], [8, 4, 2], [12, 1, 2], [3, 3, 1], [1, 4, 1]];
 /// The id of the one group that runs.
 const GROUP_ID: u64 = 1;
 

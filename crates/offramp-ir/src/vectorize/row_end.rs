@@ -1,0 +1,51 @@
+//! Finds bodies that do nothing from some work-item of a row on, as under `if (id < n)`.
+
+use super::Divergence;
+use crate::{Block, Function, IntCmp, Op, Value};
+
+/// How many blocks may lie between the test and the end for work-items that fail it.
+const MAX_IDLE_BLOCKS: usize = 8;
+
+/// A comparison which, once it holds for a work-item, means that it and all that follow in its row
+/// have nothing of their own to do.
+pub(super) fn find(body: &Function, divergence: &Divergence) -> Option<(IntCmp, [Value; 2])> {
+    let end = &body[body.terminator(Block::ENTRY)?];
+    let Op::Branch([if_true, if_false]) = end.op else { return None };
+    let test = &body[end.args[0]];
+    let (&Op::ICmp(cmp), &[x, y]) = (&test.op, &test.args[..]) else { return None };
+    let (cmp, id, bound) =
+        if divergence.shape(x).is_uniform() { (cmp.swapped(), y, x) } else { (cmp, x, y) };
+    let (beyond, idle) = match cmp {
+        IntCmp::Slt | IntCmp::Sle | IntCmp::Ult | IntCmp::Ule => (cmp.negated(), if_false),
+        IntCmp::Sgt | IntCmp::Sge | IntCmp::Ugt | IntCmp::Uge => (cmp, if_true),
+        IntCmp::Eq => (IntCmp::Sgt, if_false),
+        IntCmp::Ne => (IntCmp::Sgt, if_true),
+    };
+    let rises = divergence.shape(id).affine()?.rises(beyond.is_signed());
+    let is_limit = rises && divergence.shape(bound).is_uniform();
+    (is_limit && is_idle(body, divergence, Block::ENTRY) && stays_idle(body, divergence, idle))
+        .then_some((beyond, [id, bound]))
+}
+
+/// Whether the only effects of `block` are to store what the group keeps once.
+fn is_idle(body: &Function, divergence: &Divergence, block: Block) -> bool {
+    body[block].insts.iter().map(|&value| &body[value]).all(|inst| match inst.op {
+        Op::Store { .. } => {
+            matches!(body[inst.args[0]].op, Op::Param(_))
+                && divergence.shape(inst.args[1]).is_uniform()
+        }
+        _ => !inst.has_effect() || inst.op.is_terminator(),
+    })
+}
+
+fn stays_idle(body: &Function, divergence: &Divergence, mut block: Block) -> bool {
+    for _ in 0..MAX_IDLE_BLOCKS {
+        match *body.successors(block) {
+            _ if !is_idle(body, divergence, block) => return false,
+            [] => return true,
+            [next] => block = next,
+            _ => return false,
+        }
+    }
+    false
+}
