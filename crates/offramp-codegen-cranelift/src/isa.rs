@@ -29,14 +29,15 @@ pub(crate) fn describe(processor: &str) -> Result<Target> {
     if !processor.is_empty() {
         builder.enable(processor).map_err(failure)?;
     }
-    let flags = finish(&builder)?.isa_flags();
+    let isa = finish(&builder)?;
+    let flags = isa.isa_flags();
     let enabled = flags.iter().filter(|flag| flag.as_bool() == Some(true));
     let features: Vec<_> = enabled.map(|flag| flag.name).collect();
     Ok(Target {
         features: features.join(","),
         vectors: Vectors::Any,
         vector_bits: VECTOR_BYTES * 8,
-        fma: true,
+        fma: isa.has_native_fma(),
         narrow_arithmetic: true,
         ..Target::baseline(Arch::Host, processor)
     })
