@@ -117,6 +117,15 @@ impl Types {
         self.get(id)?.pointee.ok_or_else(|| error!(Invalid, "type %{id} is not a pointer"))
     }
 
+    /// The size of the first scalar or vector in what a pointer points at.
+    pub(super) fn first_element(&self, pointer: Id) -> Result<u32> {
+        let mut ty = self.pointee(pointer)?;
+        while self.get(ty)?.is_aggregate() {
+            ty = self.member(ty, 0)?.ty;
+        }
+        Ok(self.value(ty)?.padded_bytes())
+    }
+
     /// A member, element or lane of a composite.
     pub(super) fn member(&self, id: Id, index: u64) -> Result<Member> {
         let info = self.get(id)?;

@@ -174,6 +174,20 @@ fn a_vector_of_one_lane_is_a_scalar() {
 }
 
 #[test]
+fn an_asynchronous_copy_moves_elements_not_arrays() {
+    let module = read(
+        "%array = OpTypeArray %i32 %3
+        %global_array = OpTypePointer CrossWorkgroup %array
+        %local_array = OpTypePointer Workgroup %array
+        %tile = OpVariable %local_array Workgroup
+        %event = OpTypeEvent
+        %none = OpConstantNull %event",
+        "%to = OpBitcast %global_array %p\n%done = OpGroupAsyncCopy %event %2 %to %tile %3 %1 %none",
+    );
+    assert_has(&module, &["async_copy(4)"]);
+}
+
+#[test]
 fn flaws_whose_meaning_is_clear() {
     let module = read(
         "OpDecorate %narrow FPRoundingMode RTZ

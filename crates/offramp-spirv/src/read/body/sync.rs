@@ -166,9 +166,10 @@ impl Body<'_, '_> {
     fn async_copy(&mut self, operands: &mut Operands<'_>) -> Result<Value> {
         let scope = self.execution_scope(operands)?;
         ensure!(scope == Scope::WorkGroup, Unsupported, "a copy by a sub-group");
-        let (to, from) = (self.next_typed(operands)?, self.next(operands)?);
-        let element_bytes =
-            self.reader.types.layout(self.reader.types.pointee(to.ty)?)?.size as u32;
+        let (to, from) = (self.next_typed(operands)?, self.next_typed(operands)?);
+        // clang may type either pointer as one to bytes, or to the array that it points into.
+        let types = &self.reader.types;
+        let element_bytes = types.first_element(to.ty)?.max(types.first_element(from.ty)?);
         // clang writes a 32-bit stride.
         let count = self.next_resized(Type::I64, operands)?;
         let stride = self.next_resized(Type::I64, operands)?;
@@ -177,7 +178,7 @@ impl Body<'_, '_> {
         Ok(self.b.push(
             Op::AsyncCopy { element_bytes },
             Type::I64,
-            &[to.value, from, count, stride, event],
+            &[to.value, from.value, count, stride, event],
         ))
     }
 }
