@@ -164,9 +164,10 @@ impl Generator {
         self.uniforms = vec!["agreed".into()];
         self.variables = vec![table.clone()];
         self.variables.extend(
-            ["id", "item", "agreed"].map(|name| Variable::read_only(name.into(), Type::UINT)),
+            ["id", "item", "agreed", "steps"]
+                .map(|name| Variable::read_only(name.into(), Type::UINT)),
         );
-        self.line(format!("ulong sum = 0; Record {};", undefined.join(", ")));
+        self.line(format!("ulong sum = 0; uint steps = 1; Record {};", undefined.join(", ")));
         let mut locals: Vec<_> = (self.palette.clone().into_iter())
             .map(|ty| Variable::new(self.fresh("x"), ty, None))
             .collect();
@@ -264,7 +265,7 @@ impl Generator {
 
     /// Adds `sum` to the first row of the output, and every variable to one of the others.
     fn store_results(&mut self) {
-        self.line("out[id] += sum;");
+        self.line("out[id] += sum + steps;");
         if self.one_in(4) {
             let condition = self.condition(1);
             self.line(format!("if ({condition}) return;"));

@@ -42,6 +42,11 @@ impl Generator {
     }
 
     fn block(&mut self, at: Position) {
+        // `steps` is made of uniform values, and so differs only through control flow.
+        if self.one_in(4) {
+            let step = self.uniform();
+            self.line(format!("steps = steps * 3 + {step};"));
+        }
         let count = self.random.u32(1..4);
         self.statements(count, at);
     }
