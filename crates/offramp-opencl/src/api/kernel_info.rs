@@ -122,9 +122,7 @@ pub(crate) fn sub_group(
     let (device, instance) = instance(&kernel, device)?;
     let width = device.inner.info().sub_group_size as usize;
     match name {
-        cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => {
-            out.value(product(&input, 3).map(|_| width)?)
-        }
+        cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => out.value(product(&input, 3)?.min(width)),
         cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => out.value(product(&input, 3)?.div_ceil(width)),
         cl::CL_KERNEL_MAX_NUM_SUB_GROUPS => out.value(largest_group(instance)?.div_ceil(width)),
         cl::CL_KERNEL_COMPILE_NUM_SUB_GROUPS => out.value::<usize>(0),

@@ -93,6 +93,38 @@ CASE(vectors_work_in_host_memory_of_any_alignment, KERNELS)
     EQUAL(read_int(queue, buffer, 63), 1);
 }
 
+CASE(sub_group_queries_agree_with_the_kernel, KERNELS)
+{
+    cl_kernel kernel = kernel_of(
+        "kernel void k(global int *x) {\n"
+        "    x[0] = get_max_sub_group_size();\n"
+        "    x[1] = get_num_sub_groups();\n"
+        "}",
+        "-cl-std=CL3.0");
+    cl_mem buffer = iota(2);
+    set_buffer(kernel, 0, buffer);
+    for (size_t group = 3; group < 100; group += 70) {
+        OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &group, &group, UNORDERED));
+        EQUAL(read_int(queue, buffer, 0),
+              INFO(size_t, clGetKernelSubGroupInfo, kernel, device,
+                   CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sizeof group, &group));
+        EQUAL(read_int(queue, buffer, 1),
+              INFO(size_t, clGetKernelSubGroupInfo, kernel, device,
+                   CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof group, &group));
+    }
+}
+
+CASE(a_buffer_may_pass_4_gib, LARGE_BUFFERS)
+{
+    cl_kernel kernel = kernel_of("kernel void k(global int *x) { x[get_global_id(0)] = 6; }", "");
+    cl_mem buffer = MAKE(clCreateBuffer, context, 0, LARGE_BUFFER_BYTES, NULL);
+    size_t last = LARGE_BUFFER_BYTES / 4 - 1, one = 1;
+    set_buffer(kernel, 0, buffer);
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, &last, &one, NULL, UNORDERED));
+    EQUAL(read_int(queue, buffer, last), 6);
+    OK(clReleaseMemObject(buffer));
+}
+
 /* Version 0.9.8 of the extension, which is newer than some distributions' headers. */
 typedef void *Create(cl_uint, const cl_command_queue *, const cl_properties *, cl_int *);
 typedef cl_int Use(void *);

@@ -114,6 +114,9 @@ static const char *obstacle(enum need need, cl_uint device_count)
 {
     if (need == TWO_DEVICES && device_count < 2)
         return "there is one device";
+    if (need == LARGE_BUFFERS &&
+        INFO(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) < LARGE_BUFFER_BYTES)
+        return "the device has too little memory";
     if (need == KERNELS && strstr(TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME), "test double"))
         return "the test double runs no portable kernels";
     return NULL;

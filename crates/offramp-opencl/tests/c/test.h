@@ -22,7 +22,8 @@ extern cl_context context;
 extern cl_command_queue queue;
 
 /* What a case needs. One that cannot have it says that it was skipped. */
-enum need { NOTHING, KERNELS, TWO_DEVICES };
+enum need { NOTHING, KERNELS, TWO_DEVICES, LARGE_BUFFERS };
+#define LARGE_BUFFER_BYTES (((size_t)4 << 30) + 4096)
 
 void add_case(const char *name, enum need need, void (*run)(void));
 void expect_equal(long long found, long long wanted, const char *what, const char *file, int line);
