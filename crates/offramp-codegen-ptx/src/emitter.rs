@@ -8,7 +8,7 @@ use offramp_ir::{Block, Error, Function, Op, Register, Result, Scalar, Type, Val
 use crate::module::{CONSTANT, DYNAMIC_LOCAL, SLOT, STATIC_LOCAL};
 use crate::operand::{Class, Operand, is_short_pointer, state_space};
 use crate::processor::Processor;
-use crate::{arithmetic, sync};
+use crate::{arithmetic, logic, sync};
 
 /// Writes an instruction that has no result, from a format string.
 macro_rules! emit {
@@ -41,6 +41,8 @@ pub(crate) struct Emitter<'a> {
     pub(crate) bits_matter: Vec<bool>,
     /// For each block, whether the whole warp runs it together.
     pub(crate) converged: Vec<bool>,
+    /// The bitwise operations that head a tree which is one instruction.
+    pub(crate) logic_trees: HashMap<Value, logic::Tree>,
     body: Body,
     scalars: Vec<Option<Operand>>,
     vectors: HashMap<Value, Vec<Operand>>,
@@ -55,6 +57,7 @@ impl<'a> Emitter<'a> {
             block: Block::ENTRY,
             bits_matter: arithmetic::values_whose_bits_matter(func),
             converged: sync::converged_blocks(func),
+            logic_trees: logic::trees(func),
             body: Body::default(),
             scalars: vec![None; func.value_count()],
             vectors: HashMap::new(),
@@ -126,7 +129,7 @@ impl<'a> Emitter<'a> {
         }
         Some(match inst.op {
             Op::Unary(op) => self.unary(value, op),
-            Op::Binary(op) => self.binary(inst, op),
+            Op::Binary(op) => self.logic_tree(value).unwrap_or_else(|| self.binary(inst, op)),
             Op::Fma | Op::MulAdd => self.fma(inst),
             Op::ICmp(cmp) => self.compare_ints(inst, cmp),
             Op::FCmp(cmp) => self.compare_floats(inst, cmp),

@@ -13,6 +13,7 @@ mod arithmetic;
 mod control;
 mod convert;
 mod emitter;
+mod logic;
 mod memory;
 mod module;
 mod operand;

@@ -17,7 +17,10 @@ pub(crate) fn sheets(target: &Target) -> Vec<Sheet> {
         casts(&mut sheet);
         conversions(&mut sheet);
         match ty {
-            Type::I32 => widening_products(&mut sheet),
+            Type::I32 => {
+                widening_products(&mut sheet);
+                logic_trees(&mut sheet);
+            }
             Type::F32 => approximations(&mut sheet),
             _ => {}
         }
@@ -210,6 +213,33 @@ fn widening_products(sheet: &mut Sheet) {
                 },
             );
         }
+    }
+}
+
+/// Chains of every mix of bitwise operations, over the operands, a complement and an immediate.
+fn logic_trees(sheet: &mut Sheet) {
+    const OPS: [BinaryOp; 3] = [BinaryOp::And, BinaryOp::Or, BinaryOp::Xor];
+    const CONSTANTS: [u64; 2] = [0xffff_ffff, 0x1234_5678];
+    const INPUTS: [[usize; 5]; 3] = [[0, 1, 2, 0, 1], [2, 3, 1, 3, 0], [1, 4, 0, 1, 2]];
+    let [x, y, z] = sheet.operands;
+    let [ones, other] = sheet.build(|b| CONSTANTS.map(|bits| b.constant(Type::I32, bits)));
+    for mix in 0..OPS.len().pow(4) {
+        let ops = [1, 3, 9, 27].map(|place| OPS[mix / place % OPS.len()]);
+        let [first, rest @ ..] = INPUTS[(mix + mix / 3) % INPUTS.len()];
+        let steps = move || ops.into_iter().zip(rest);
+        let values = [x, y, z, ones, other];
+        sheet.check(
+            format!("chain of {ops:?} over {first} and {rest:?}"),
+            |b| {
+                steps().fold(values[first], |so_far, (op, next)| b.binary(op, so_far, values[next]))
+            },
+            move |_, [x, y, z]| {
+                let bits = [x, y, z, CONSTANTS[0], CONSTANTS[1]];
+                steps().try_fold(bits[first], |so_far, (op, next)| {
+                    fold_lane(&Op::Binary(op), Type::I32, Type::I32, &[so_far, bits[next]])
+                })
+            },
+        );
     }
 }
 
