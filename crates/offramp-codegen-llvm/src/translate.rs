@@ -88,6 +88,9 @@ impl Writer<'_> {
             self.line(format!("{block}:"));
             if block == Block::ENTRY {
                 self.slots();
+                if !self.target.is_host() {
+                    self.amd_entry();
+                }
             }
             for &value in &func[block].insts {
                 let instruction = self.instruction(&func[value])?;

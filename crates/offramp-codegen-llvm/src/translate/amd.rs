@@ -9,6 +9,7 @@ const MAX_GROUP_SIZE: u32 = 1024;
 const DYNAMIC_LOCAL_ALIGN: u32 = 128;
 /// A pointer into the kernel's arguments.
 const ARGUMENT_POINTER: &str = "ptr addrspace(4)";
+const IMPLICIT_ARGUMENTS: &str = "%implicit";
 /// The offsets of `hidden_block_count_x` and `hidden_group_size_x` among the implicit arguments.
 const BLOCK_COUNT_OFFSET: u32 = 0;
 const GROUP_SIZE_OFFSET: u32 = 12;
@@ -49,6 +50,13 @@ impl Writer<'_> {
              \"amdgpu-flat-work-group-size\"=\"{fewest},{most}\" {required} {{",
             escape(self.func.name.as_bytes())
         ));
+    }
+
+    /// Takes the address of the implicit arguments, once. Were it taken in each block that needs
+    /// it, LLVM would join the copies in a phi, which release 22's structuriser can miscompile.
+    pub(super) fn amd_entry(&mut self) {
+        let address = self.call("", ARGUMENT_POINTER, "amdgcn.implicitarg.ptr", &[]);
+        self.line(format!("{IMPLICIT_ARGUMENTS} = {address}"));
     }
 
     pub(super) fn amd(&mut self, inst: &Inst, args: &[Operand]) -> Option<String> {
@@ -104,7 +112,7 @@ impl Writer<'_> {
     fn register(&mut self, register: Register, dimension: u8) -> Option<String> {
         let axis = ["x", "y", "z"].get(usize::from(dimension))?;
         let mut implicit = |first: u32, ty: &str, bytes: u32| {
-            let base = self.intrinsic(ARGUMENT_POINTER, "amdgcn.implicitarg.ptr", &[]);
+            let base = Operand::new(ARGUMENT_POINTER, IMPLICIT_ARGUMENTS);
             self.argument(&base, first + u32::from(dimension) * bytes)(ty, bytes)
         };
         Some(match register {

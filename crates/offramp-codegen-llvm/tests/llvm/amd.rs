@@ -85,6 +85,36 @@ fn a_fixed_group_size_reaches_the_assembly() {
 }
 
 #[test]
+fn the_implicit_arguments_address_never_passes_through_a_phi() {
+    let kernel = parse(
+        "func @paths() {
+        b0:
+            v0: global* = argument(0)
+            v1: i32 = argument(8)
+            v2: i1 = icmp(eq) v1, i32 0
+            branch(b1 b2) v2
+        b1:
+            v3: i32 = register(group_size 0)
+            store(4) v0, v3 +volatile
+            barrier(work_group work_group local)
+            jump(b3)
+        b2:
+            v4: i32 = register(group_size 1)
+            v5: i32 = atomic(add relaxed device) v0, v4
+            jump(b3)
+        b3:
+            v6: i32 = register(group_count 0)
+            store(4) v0, v6
+            return
+        }",
+    );
+    let llvm = &LIBRARIES[0];
+    let text = llvm.ir_text(&kernel, &llvm.target(Arch::Amdgcn, "gfx942").unwrap()).unwrap();
+    assert_eq!(text.matches("= tail call ptr addrspace(4) @llvm.amdgcn.implicitarg").count(), 1);
+    assert!(!text.contains("phi ptr"), "{text}");
+}
+
+#[test]
 fn a_limit_of_the_gpu_is_an_error() {
     let kernel = LoweredKernel { static_local_bytes: 1 << 20, ..kernel() };
     for llvm in LIBRARIES.iter() {
