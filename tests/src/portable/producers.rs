@@ -13,9 +13,9 @@ cases!(producers: source, clang, clang_optimised, translator, translator_optimis
 const CLANG: Route =
     Route { producer: Producer::Clang, level: "-O0", sources: &["structs", "spaces"] };
 const CLANG_OPTIMISED: Route =
-    Route { producer: Producer::Clang, level: "-O2", sources: &["control", "atomics"] };
+    Route { producer: Producer::Clang, level: "-O2", sources: &["control", "transfers"] };
 const TRANSLATOR: Route =
-    Route { producer: Producer::Translator, level: "-O0", sources: &["transfers", "subgroups"] };
+    Route { producer: Producer::Translator, level: "-O0", sources: &["atomics", "subgroups"] };
 const TRANSLATOR_OPTIMISED: Route =
     Route { producer: Producer::Translator, level: "-O2", sources: &["vectors"] };
 pub(super) const FOREIGN: [Route; 4] = [CLANG, CLANG_OPTIMISED, TRANSLATOR, TRANSLATOR_OPTIMISED];
