@@ -10,10 +10,13 @@ use crate::failure;
 pub(crate) const VECTOR_BYTES: u32 = 16;
 
 const SETTINGS: &[(&str, &str)] = &[
-    ("opt_level", "speed"),
+    // The input is optimised and scheduled. Cranelift's optimiser moves each value to its first
+    // use, often into a loop, which made most kernels slower and doubled the compile time. Without
+    // it, accesses also stay as they are written, as volatile ones must.
+    ("opt_level", "none"),
     ("is_pic", "true"),
     ("use_colocated_libcalls", "true"),
-    // The input is verified already, and this would be a third of the compile time.
+    // The input is verified already.
     ("enable_verifier", "false"),
     ("unwind_info", "false"),
     // A large frame must touch the stack's guard page, not step over it.

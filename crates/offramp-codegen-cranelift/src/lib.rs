@@ -1,7 +1,7 @@
 //! The built-in code generator for the host: a lowered kernel in, a relocatable ELF object out.
 //!
-//! - It needs nothing installed and compiles a small kernel in about a millisecond. LLVM, where
-//!   present, makes faster code.
+//! - It needs nothing installed and compiles quickly. LLVM, where present, makes faster code.
+//! - It only selects instructions and allocates registers: all optimisation is done on offramp's IR.
 //! - It takes vectors of any length. Cranelift's are 128 bits, so a value becomes a list of such
 //!   parts, and an operation that has no vector instruction is done lane by lane.
 //! - The object follows the host kernel ABI of `offramp_host.h`. It imports only `fma` and the

@@ -4,7 +4,7 @@
 //! is moved by itself, and those that are off use a stand-in on the stack, which needs no branch.
 
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
-use offramp_ir::{AtomicOp, Flags, Inst, Op, Result, Scope, Type, Value};
+use offramp_ir::{AtomicOp, Inst, Op, Result, Scope, Type, Value};
 
 use super::lanes::Quantifier;
 use super::parts::{Parts, Values, lane_type, lanes_per_part, vector_of};
@@ -33,10 +33,6 @@ fn pieces(bytes: u32) -> impl Iterator<Item = (clif::Type, u32)> {
 
 impl Translator<'_> {
     pub(super) fn memory_instruction(&mut self, inst: &Inst) -> Result<Option<Parts>> {
-        let is_volatile = inst.flags.contains(Flags::VOLATILE);
-        if is_volatile {
-            self.forget_memory();
-        }
         let args = inst.args.as_slice();
         let mut result = None;
         match inst.op {
@@ -60,15 +56,7 @@ impl Translator<'_> {
                 return Err(failure(format!("{other:?} is not a core operation of the host")));
             }
         }
-        if is_volatile {
-            self.forget_memory();
-        }
         Ok(result)
-    }
-
-    /// Keeps Cranelift from merging or dropping accesses across this point. Emits no code.
-    fn forget_memory(&mut self) {
-        self.ins().sequence_point();
     }
 
     fn load(&mut self, ty: Type, pointer: Value) -> Parts {
@@ -185,7 +173,13 @@ impl Translator<'_> {
         let place = |lane| {
             let (base, index) = (self.lane(base, lane), self.lane(indices, lane));
             let index = self.resize_scalar(index, POINTER, true);
-            let offset = self.ins().imul_imm_u(index, i64::from(scale));
+            let offset = match scale {
+                1 => index,
+                _ if scale.is_power_of_two() => {
+                    self.ins().ishl_imm_u(index, i64::from(scale.ilog2()))
+                }
+                _ => self.ins().imul_imm_u(index, i64::from(scale)),
+            };
             (self.ins().iadd(base, offset), 0)
         };
         lanes.map(place).collect()
@@ -208,7 +202,10 @@ impl Translator<'_> {
                 if mask.is_vector() { self.ins().vhigh_bits(types::I32, part) } else { part };
             for (lane, place) in places.iter_mut().enumerate() {
                 let is_on = self.ins().band_imm_u(bits, 1 << lane);
-                let address = self.ins().iadd_imm_s(place.0, i64::from(place.1));
+                let address = match *place {
+                    (pointer, 0) => pointer,
+                    (pointer, offset) => self.ins().iadd_imm_s(pointer, i64::from(offset)),
+                };
                 *place = (self.ins().select(is_on, address, stand_in), 0);
             }
         }

@@ -113,7 +113,7 @@ fn the_oldest_processor_gives_the_same_results() {
     }
 }
 
-/// A constant or repeated second operand takes other paths, here and in Cranelift's optimiser.
+/// A constant or repeated second operand takes other paths, here and in Cranelift.
 #[test]
 fn a_uniform_operand_gives_the_same_results() {
     let mut cases = Vec::new();

@@ -1,7 +1,9 @@
 //! Builds, compiles and runs kernels that work on one buffer.
 
+use std::sync::LazyLock;
+
 use offramp_codegen_cranelift::Cranelift;
-use offramp_core::{Command, Grid};
+use offramp_core::{Backend, Command, Grid};
 use offramp_ir::{
     Arch, Builder, CastOp, CodeGenerator, ConstantData, Function, IntCmp, LoweredKernel, Scalar,
     Space, Type, Value,
@@ -44,8 +46,7 @@ pub(crate) fn kernel(body: impl FnOnce(&mut Builder<'_>, Value)) -> LoweredKerne
 
 /// Compiles `kernel` and runs one group on each buffer.
 pub(crate) fn run(kernel: &LoweredKernel, processor: &str, buffers: &[*mut u8]) {
-    static HOST: std::sync::LazyLock<Box<dyn offramp_core::Backend>> =
-        std::sync::LazyLock::new(|| offramp_host::with_threads(1));
+    static HOST: LazyLock<Box<dyn Backend>> = LazyLock::new(|| offramp_host::with_threads(1));
     let target = Cranelift.target(Arch::Host, processor).unwrap();
     assert!(Cranelift.listing(kernel, &target).unwrap().starts_with("function %test"));
     let code = Cranelift.generate(kernel, &target).unwrap();
