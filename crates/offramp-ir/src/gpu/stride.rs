@@ -22,12 +22,8 @@ pub(crate) fn unroll_counted_loops(func: &mut Function) {
     let find = |id| Counted::of(func, &structure, &home, id);
     let counted: Vec<_> = (0..structure.loops.all().len()).filter_map(find).collect();
     let mut allowance = GROWTH;
-    let stages: Vec<(u64, usize)> = match std::env::var("GPU_STAGES") {
-        Ok(v) => v.split_terminator(',').map(|t| (t.parse().unwrap(), 100)).collect(),
-        _ => STAGES.into(),
-    }; // EXPERIMENT
     for mut each in counted {
-        for (trips, largest) in stages.iter().copied() {
+        for (trips, largest) in STAGES {
             let added = trips as usize * each.size;
             if each.size <= largest && added <= allowance {
                 allowance -= added;
