@@ -1,7 +1,9 @@
 //! Tests of the IR through its public interface.
 
 mod files;
+mod machine;
 mod modules;
+mod precision;
 mod random;
 
 use offramp_ir::lower::{Lowered, Variables, Variant, lower_kernel};

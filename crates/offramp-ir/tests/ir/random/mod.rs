@@ -3,11 +3,10 @@
 //! `IR_SEEDS=FIRST..END` runs other seeds.
 
 mod generate;
-mod machine;
 
 use offramp_ir::{Function, Module};
 
-use self::machine::{Frame, Machine};
+use crate::machine::{Frame, Machine};
 use crate::{host, lower};
 
 const GROUP_SIZES: [[u32; 3]; 7] =
@@ -42,21 +41,9 @@ fn run_items(module: &Module, size: [u32; 3]) -> Vec<u8> {
     machine.bytes(buffer, generate::BUFFER_BYTES).to_vec()
 }
 
-/// Calls a lowered kernel as the host does.
 fn run_group(kernel: &offramp_ir::LoweredKernel, size: [u32; 3]) -> Vec<u8> {
     let (mut machine, buffer) = machine_with_buffer();
-    let items: u64 = size.iter().map(|&extent| u64::from(extent)).product();
-    let arena =
-        machine.allocate(kernel.arena_bytes_per_group + items * kernel.arena_bytes_per_item);
-    let local = machine.allocate(kernel.static_local_bytes.into());
-    let [args, group] = [12, 64].map(|bytes| machine.allocate(bytes));
-    machine.write(args, 8, buffer);
-    machine.write(args + 8, 4, generate::SCALAR_ARGUMENT);
-    let words = [GROUP_ID as u32, 0, 0, 2, 1, 1].into_iter().chain(size);
-    (0..).zip(words).for_each(|(index, word)| machine.write(group + 4 * index, 4, word.into()));
-    machine.write(group + 48, 8, local);
-    machine.write(group + 56, 8, arena);
-    assert!(!Frame::new(&kernel.function, &[args, group]).run_to_barrier(&mut machine));
+    machine.run_group(kernel, &[buffer, generate::SCALAR_ARGUMENT], GROUP_ID as u32, size);
     machine.bytes(buffer, generate::BUFFER_BYTES).to_vec()
 }
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use offramp_ir::{AtomicOp, Block, CastOp, Function, Inst, Op, Query, Type, Value, fold_lane};
+use offramp_ir::{
+    AtomicOp, Block, CastOp, Function, Inst, LoweredKernel, Op, Query, Type, Value, fold_lane,
+};
 
 /// What unspecified results and fresh memory hold.
 const JUNK: u64 = 0xa5a5_a5a5_a5a5_a5a5;
@@ -10,7 +12,7 @@ const MAX_STEPS: u32 = 10_000_000;
 
 /// An address is an allocation's number in its high half and an offset in its low half.
 #[derive(Default)]
-pub(super) struct Machine {
+pub(crate) struct Machine {
     allocations: Vec<Vec<u8>>,
     pub globals: Vec<u64>,
 }
@@ -21,28 +23,50 @@ fn locate(address: u64, bytes: u64) -> (usize, Range<usize>) {
 }
 
 impl Machine {
-    pub(super) fn allocate(&mut self, bytes: u64) -> u64 {
+    /// Calls a lowered kernel as the host does, with 8 bytes for each argument.
+    pub(crate) fn run_group(
+        &mut self,
+        kernel: &LoweredKernel,
+        args: &[u64],
+        id: u32,
+        size: [u32; 3],
+    ) {
+        let items: u64 = size.iter().map(|&extent| u64::from(extent)).product();
+        let arena =
+            self.allocate(kernel.arena_bytes_per_group + items * kernel.arena_bytes_per_item);
+        let local = self.allocate(kernel.static_local_bytes.into());
+        let [block, group] =
+            [kernel.arg_bytes.next_multiple_of(8), 64].map(|bytes| self.allocate(bytes.into()));
+        (0..).zip(args).for_each(|(index, &arg)| self.write(block + 8 * index, 8, arg));
+        let words = [id, 0, 0, id + 1, 1, 1].into_iter().chain(size);
+        (0..).zip(words).for_each(|(index, word)| self.write(group + 4 * index, 4, word.into()));
+        self.write(group + 48, 8, local);
+        self.write(group + 56, 8, arena);
+        assert!(!Frame::new(&kernel.function, &[block, group]).run_to_barrier(self));
+    }
+
+    pub(crate) fn allocate(&mut self, bytes: u64) -> u64 {
         self.allocations.push(vec![JUNK as u8; bytes as usize]);
         (self.allocations.len() as u64) << 32
     }
 
-    pub(super) fn bytes(&self, address: u64, count: u64) -> &[u8] {
+    pub(crate) fn bytes(&self, address: u64, count: u64) -> &[u8] {
         let (allocation, range) = locate(address, count);
         &self.allocations[allocation][range]
     }
 
-    fn read(&self, address: u64, bytes: u64) -> u64 {
+    pub(crate) fn read(&self, address: u64, bytes: u64) -> u64 {
         self.bytes(address, bytes).iter().rfold(0, |bits, &byte| (bits << 8) | u64::from(byte))
     }
 
-    pub(super) fn write(&mut self, address: u64, bytes: u64, bits: u64) {
+    pub(crate) fn write(&mut self, address: u64, bytes: u64, bits: u64) {
         let (allocation, range) = locate(address, bytes);
         self.allocations[allocation][range].copy_from_slice(&bits.to_le_bytes()[..bytes as usize]);
     }
 }
 
 /// One call of a function.
-pub(super) struct Frame<'a> {
+pub(crate) struct Frame<'a> {
     func: &'a Function,
     values: Vec<Vec<u64>>,
     block: Block,
@@ -52,7 +76,7 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    pub(super) fn new(func: &'a Function, args: &[u64]) -> Self {
+    pub(crate) fn new(func: &'a Function, args: &[u64]) -> Self {
         let mut values = vec![Vec::new(); func.value_count()];
         func.params().iter().zip(args).for_each(|(param, &arg)| values[param.index()] = vec![arg]);
         Self { func, values, block: Block::ENTRY, position: 0, ids: [0; 3] }
@@ -74,7 +98,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Says whether it stopped at a barrier, and not at the end.
-    pub(super) fn run_to_barrier(&mut self, machine: &mut Machine) -> bool {
+    pub(crate) fn run_to_barrier(&mut self, machine: &mut Machine) -> bool {
         let func = self.func;
         for _ in 0..MAX_STEPS {
             let value = func[self.block].insts[self.position];
@@ -112,6 +136,7 @@ impl<'a> Frame<'a> {
             Op::Query(Query::LocalId, 0) => vec![self.ids[0]],
             Op::Query(Query::GlobalId, 0) => vec![self.ids[1]],
             Op::Query(Query::LocalLinearId, 0) => vec![self.ids[2]],
+            Op::Cast(CastOp::Bitcast) if args[0].len() == lanes.len() => args[0].clone(),
             Op::Splat => vec![args[0][0]; lanes.len()],
             Op::Build | Op::Cast(CastOp::Space) => args.concat(),
             Op::Extract(lane) => vec![args[0][usize::from(*lane)]],
@@ -135,7 +160,9 @@ impl<'a> Frame<'a> {
                     let traps =
                         matches!(op, Op::Binary(op) if op.is_division()) && operands[1] == 0;
                     assert!(!traps, "division by zero");
-                    fold_lane(op, self.func.ty(inst.args[0]), inst.ty, &operands).unwrap()
+                    // Folding leaves NaN to the target.
+                    let folded = fold_lane(op, self.func.ty(inst.args[0]), inst.ty, &operands);
+                    folded.unwrap_or(inst.ty.float_to_bits(f64::NAN) & inst.ty.mask())
                 };
                 lanes.map(lane).collect()
             }
