@@ -32,6 +32,18 @@ static ulong shift_in(ulong high, ulong low, int places) {
     return (high << places) | (low >> 1 >> (63 - places));
 }
 
+// The top half of a b, from the 32-bit products that vector units have. For float, only its
+// leading bits matter.
+static ulong high_product(ulong a, ulong b) {
+    ulong high = (a >> 32) * (b >> 32);
+#if WIDTH == 64
+    ulong first = (a >> 32) * (uint)b + (((ulong)(uint)a * (uint)b) >> 32);
+    ulong second = (uint)a * (b >> 32) + (uint)first;
+    high += (first >> 32) + (second >> 32);
+#endif
+    return high;
+}
+
 // The fractional part of magnitude / (2 pi) in fixed point, high word first. Bits of 1 / (2 pi)
 // that would only add whole turns are skipped, as in Payne and Hanek's method.
 static ulong2 turns_of(real magnitude) {
@@ -44,9 +56,9 @@ static ulong2 turns_of(real magnitude) {
 #if WIDTH == 32
     return (ulong2)(mantissa * first + ((mantissa * (second >> 32)) >> 32), 0);
 #else
-    ulong carried = mul_hi(mantissa, shift_in(bits[2], bits[3], skipped & 63));
+    ulong carried = high_product(mantissa, shift_in(bits[2], bits[3], skipped & 63));
     ulong low = mantissa * second + carried;
-    return (ulong2)(mantissa * first + mul_hi(mantissa, second) + (low < carried), low);
+    return (ulong2)(mantissa * first + high_product(mantissa, second) + (low < carried), low);
 #endif
 }
 
@@ -55,7 +67,8 @@ static real radians_of(ulong high, ulong low) {
     ulong sign = (ulong)((long)high >> 63);
     int zeros = (int)clz((high ^ sign) | 1);
     ulong leading = shift_in(high ^ sign, low ^ sign, zeros);
-    real radians = (real)(long)(mul_hi(leading, QUARTER_PI_BITS) >> 1) * power_of_two(-60 - zeros);
+    long product = (long)(high_product(leading, QUARTER_PI_BITS) >> 1);
+    real radians = (real)product * power_of_two(-60 - zeros);
     return sign != 0 ? -radians : radians;
 }
 
@@ -130,15 +143,21 @@ real math_tan(real x) {
     return both.x / both.y;
 }
 
-// The native forms lose accuracy gradually past LARGE_ANGLE, and have no branch.
-real math_native_sin(real x) {
-    return times_sign(sin_of_reduced(reduce_small(fabs(x), EVEN_QUADRANT)), x);
+// The native forms have no branch. They lose accuracy past LARGE_ANGLE, and are meaningless once
+// the quadrant is too large to round, but r is held to where the polynomials stay in range.
+static real2 reduce_natively(real x, int step, int first) {
+    real2 reduced = reduce_small(fabs(x), step, first);
+    return (real2)(within(reduced.x, step * 0.255 * PI), reduced.y);
 }
 
-real math_native_cos(real x) { return cos_of_reduced(reduce_small(fabs(x), ODD_QUADRANT)); }
+real math_native_sin(real x) {
+    return times_sign(sin_of_reduced(reduce_natively(x, EVEN_QUADRANT)), x);
+}
+
+real math_native_cos(real x) { return cos_of_reduced(reduce_natively(x, ODD_QUADRANT)); }
 
 real math_native_tan(real x) {
-    real2 both = sincos_of_reduced(reduce_small(fabs(x), ANY_QUADRANT));
+    real2 both = sincos_of_reduced(reduce_natively(x, ANY_QUADRANT));
     return times_sign(both.x / both.y, x);
 }
 

@@ -44,10 +44,7 @@ pub(crate) fn expand(
 /// The function that serves `op`. Only those that can be made much cheaper have a native form.
 fn library_name(op: ExtOp, relaxed: bool) -> &'static str {
     match op {
-        ExtOp::HalfSin | ExtOp::NativeSin => "native_sin",
-        ExtOp::HalfCos | ExtOp::NativeCos => "native_cos",
-        ExtOp::HalfTan | ExtOp::NativeTan => "native_tan",
-        ExtOp::NativePowr => "native_powr",
+        ExtOp::NativeSin | ExtOp::NativeCos | ExtOp::NativeTan | ExtOp::NativePowr => op.name(),
         ExtOp::Sin if relaxed => "native_sin",
         ExtOp::Cos if relaxed => "native_cos",
         ExtOp::Tan if relaxed => "native_tan",

@@ -33,7 +33,11 @@ fn every_function_expands_to_straight_vector_code() {
             let module = expanded(applying(Op::Ext(op), ty, &params), &host());
             let func = &module.functions[0];
             let is_straight = func.placed().all(|value| func[value].op.is_core());
-            assert_eq!(is_straight, !BRANCHING.contains(&op.name()), "{op} of {real}");
+            assert_eq!(
+                is_straight,
+                !BRANCHING.contains(&op.name().trim_start_matches("half_")),
+                "{op} of {real}"
+            );
             assert!(!is_straight || (func.block_count() == 1 && module.globals.is_empty()));
         }
     }
