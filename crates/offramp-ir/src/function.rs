@@ -51,9 +51,7 @@ bitflags::bitflags! {
         const VOLATILE = 1 << 10;
         /// Nothing writes the loaded memory during the launch.
         const INVARIANT = 1 << 11;
-        /// The division is of 1 by a square root, and 2 ulp is enough for both steps together.
-const RSQRT = 1 << 12;
-/// All that `-cl-fast-relaxed-math` allows.
+        /// All that `-cl-fast-relaxed-math` allows.
         const FAST = 0b11_1111_1100;
     }
 }

@@ -4,7 +4,6 @@ mod atomics;
 mod half;
 mod integers;
 mod memory;
-mod rsqrt;
 mod scalarize;
 
 pub(crate) use scalarize::{Accesses, scalarize};
@@ -39,7 +38,6 @@ pub(crate) fn late(func: &mut Function, target: &Target) {
     if target.is_host() {
         // One thread runs the whole group.
         func.rewrite(|b, value| atomics::without_sharing(b, value, Space::Local));
-        func.rewrite(|b, value| rsqrt::expand(b, value, target));
     }
     match target.vectors {
         Vectors::None => scalarize(func, Accesses::Scalar),

@@ -9,6 +9,9 @@ use super::values::{Form, Key, Vectorizer};
 use super::{Divergence, Items, Tile, row_end};
 use crate::{BinaryOp, Block, Builder, Function, IntCmp, Op, Type, Value};
 
+/// A longer block is skipped when no lane wants it.
+const MAX_UNTESTED_INSTRUCTIONS: usize = 4;
+
 /// Emits `body` for a tile of work-items, and leaves the builder after it. May give a condition
 /// under which the rest of the row has nothing to do.
 pub(super) fn emit(
@@ -65,7 +68,7 @@ impl Flow<'_> {
         if !waiting.is_empty() {
             self.v.mask = self.v.read(Key::Mask(block), self.v.b.ty(self.everyone));
         }
-        if !waiting.is_empty() && divergence.may_be_idle(block) {
+        if !waiting.is_empty() && divergence.may_be_idle(block) && !self.is_cheaper_to_run(block) {
             let (run, skip) = (self.v.b.add_block(), self.v.b.add_block());
             let wanted = self.v.b.push(Op::Any, Type::I1, &[self.v.mask]);
             self.v.b.branch(wanted, run, skip);
@@ -93,6 +96,15 @@ impl Flow<'_> {
                 self.go_on(&divergence.after(block, targets));
             }
         }
+    }
+
+    /// Whether `block` is harmless with no lane active, and goes on where skipping it would.
+    fn is_cheaper_to_run(&self, block: Block) -> bool {
+        let (body, insts) = (self.v.body, &self.v.body[block].insts);
+        let rejoins = matches!(body.successors(block), [next] if self.v.divergence.waiting(block).contains(next));
+        let is_harmless =
+            |&value: &Value| body[value].op.is_pure() || body[value].op.is_terminator();
+        rejoins && insts.len() <= MAX_UNTESTED_INSTRUCTIONS && insts.iter().all(is_harmless)
     }
 
     fn uniform_branch(&mut self, block: Block, end: Value) {

@@ -13,7 +13,7 @@ const MAX_STEP: i64 = 16;
 /// How the addresses of one access lie.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pattern {
-    /// One address, and for a store one value.
+    /// One address.
     Uniform,
     /// `step` elements apart; if `guarded`, only when a test says so.
     Strided {
@@ -30,7 +30,7 @@ fn data_type(body: &Function, access: Value) -> Type {
 impl Pattern {
     pub(super) fn of(body: &Function, divergence: &Divergence, access: Value) -> Self {
         let (args, ty) = (&body[access].args, data_type(body, access));
-        if args.iter().all(|&arg| divergence.shape(arg).is_uniform()) {
+        if divergence.shape(args[0]).is_uniform() {
             return Self::Uniform;
         }
         let Some(address) = divergence.shape(args[0]).affine() else { return Self::Scattered };
@@ -60,7 +60,7 @@ impl Vectorizer<'_> {
         let inst = &self.body[value];
         let (Op::Load { align } | Op::Store { align }) = inst.op else { return };
         let pattern = Pattern::of(self.body, self.divergence, value);
-        if pattern == Pattern::Uniform {
+        if inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform()) {
             let new = self.scalar(value, 0);
             return self.set(value, Form::Scalar(0), new);
         }
@@ -76,11 +76,29 @@ impl Vectorizer<'_> {
         let loaded = match pattern {
             Pattern::Strided { step, guarded: false } => self.strided(&access, step),
             Pattern::Strided { step, guarded: true } => self.guarded(&access, step),
-            _ => self.scattered(&access),
+            Pattern::Uniform => self.store_last(&access),
+            Pattern::Scattered => self.scattered(&access),
         };
         for (component, new) in (0..).zip(loaded) {
             self.set(value, Form::Vector(component), new);
         }
+    }
+
+    /// Stores what the last active lane has, found by halving.
+    fn store_last(&mut self, access: &Access) -> Vec<Value> {
+        let pointer = self.get(access.pointer, Form::Scalar(0));
+        let (b, mut mask, mut data) = (&mut self.b, self.mask, access.data.clone());
+        while b.ty(mask).is_vector() {
+            let [low_mask, high_mask] = halves(b, mask);
+            for component in &mut data {
+                let [low, high] = halves(b, *component);
+                *component = b.select(high_mask, high, low);
+            }
+            mask = b.binary(BinaryOp::Or, low_mask, high_mask);
+        }
+        let last = b.build(&data);
+        b.store(pointer, last, access.align);
+        Vec::new()
     }
 
     fn guarded(&mut self, access: &Access, step: u16) -> Vec<Value> {
@@ -236,4 +254,13 @@ fn concatenate(b: &mut Builder<'_>, mut vectors: Vec<Value>) -> Value {
             vectors.chunks(2).map(|pair| b.shuffle(pair[0], pair[pair.len() - 1], &both)).collect();
     }
     vectors[0]
+}
+
+/// The even lanes and the odd lanes.
+fn halves(b: &mut Builder<'_>, vector: Value) -> [Value; 2] {
+    let count = b.ty(vector).lanes;
+    [0, 1].map(|first| match count {
+        2 => b.extract(vector, first),
+        _ => b.shuffle(vector, vector, &(first..count).step_by(2).collect::<Vec<_>>()),
+    })
 }

@@ -3,7 +3,9 @@
 use super::memory::Pattern;
 use super::{Divergence, Items, Lanes, Tile, flow};
 use crate::legalize::{Accesses, scalarize};
-use crate::{Block, Builder, Flags, Function, Op, Target, Value, cfg, passes};
+use crate::{
+    BinaryOp, Block, Builder, CastOp, Flags, Function, Op, Target, Type, Value, cfg, passes,
+};
 
 /// Larger bodies take too long to compile as vectors.
 const MAX_INSTRUCTIONS: usize = 30_000;
@@ -14,6 +16,10 @@ const MAX_UNROLL: u32 = 4;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
 /// own results, short enough for the registers.
 const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
+/// What each lane of a gather, scatter or atomic costs, in instructions.
+const SCATTERED_COST: u64 = 2;
+/// What it costs one work-item alone to step through memory that its neighbours share.
+const STRIDING_COST: u64 = 4;
 /// How many times a loop is taken to run.
 const LOOP_WEIGHT: u64 = 8;
 /// Deeper loops count as this deep.
@@ -56,6 +62,8 @@ pub(crate) fn plan(
     if scalars.value_count() > MAX_INSTRUCTIONS {
         return Err("it has over 30,000 instructions");
     }
+    passes::hoist_invariants(&mut scalars);
+    crate::gpu::hoist_loop_tests(&mut scalars);
     cfg::unify_returns(&mut scalars);
     let analyse = |width: u32, rows: u32| {
         let (mut body, tile) = (scalars.clone(), Tile { width: width as u16, rows: rows as u16 });
@@ -67,7 +75,11 @@ pub(crate) fn plan(
     if narrow.may_wait_for_others() {
         return Err("a loop might wait on an atomic for another work-item");
     }
-    if narrow.cost(target) > u64::from(narrow.tile.width) * scalar_cost(body, target) {
+    let striding = narrow
+        .in_loops()
+        .filter(|&value| matches!(narrow.pattern(value), Some(Pattern::Strided { .. })));
+    let alone = scalar_cost(body, target) + striding.count() as u64 * LOOP_WEIGHT * STRIDING_COST;
+    if narrow.cost(target) > u64::from(narrow.tile.width) * alone {
         return Err("its scattered accesses and shuffles would cost more than vectors save");
     }
     let wanted = natural * narrow.unroll_factor(target);
@@ -94,10 +106,24 @@ fn registers(bytes: u32, target: &Target) -> u64 {
     (bytes * 8).div_ceil(target.vector_bits).max(1).into()
 }
 
+/// Whether `value` usually disappears into an address or a register allocation.
+fn is_free(body: &Function, value: Value) -> bool {
+    match body[value].op {
+        Op::Phi(_) | Op::Jump(_) | Op::PtrAdd | Op::Extract(_) | Op::Build => true,
+        Op::Cast(CastOp::SExt | CastOp::ZExt) | Op::Binary(BinaryOp::Shl) => {
+            body.ty(value) == Type::I64
+        }
+        _ => false,
+    }
+}
+
 /// About how many instructions one work-item takes alone.
 fn scalar_cost(body: &Function, target: &Target) -> u64 {
     let loops = cfg::Structure::new(body).loops;
-    let cost = |&value: &Value| registers(body.ty(value).bytes(), target);
+    let cost = |&value: &Value| match body[value].op {
+        _ if is_free(body, value) => 0,
+        _ => registers(body.ty(value).bytes(), target),
+    };
     loops
         .order()
         .iter()
@@ -168,12 +194,12 @@ impl Plan {
                 u64::from(data.lanes),
             );
             match (self.pattern(value), &inst.op) {
-                (Some(Pattern::Scattered), _) => lanes * parts * (1 + u64::from(inst.ty.is_void())),
+                (Some(Pattern::Scattered), _) => SCATTERED_COST * lanes * parts,
                 (Some(Pattern::Strided { step, .. }), _) => {
                     whole * (1 + 2 * u64::from(step.ilog2()))
                 }
-                (_, Op::Atomic(..)) => 3 * lanes,
-                (_, Op::Extract(_) | Op::Build | Op::Phi(_)) => 0,
+                (_, Op::Atomic(..)) => SCATTERED_COST * lanes,
+                _ if is_free(&self.body, value) => 0,
                 _ if self.divergence.shape(value).affine().is_some() => 1,
                 (_, Op::Binary(op))
                     if op.is_division() && self.body.as_const(inst.args[1]).is_none() =>
@@ -188,7 +214,12 @@ impl Plan {
             .order()
             .iter()
             .map(|&block| {
-                weight(loops, block) * self.body[block].insts.iter().map(cost).sum::<u64>()
+                // Lanes that have left a loop idle until the last has.
+                let idling =
+                    loops.innermost(block).is_some_and(|id| self.divergence.is_divergent(id));
+                (1 + u64::from(idling))
+                    * weight(loops, block)
+                    * self.body[block].insts.iter().map(cost).sum::<u64>()
             })
             .sum()
     }

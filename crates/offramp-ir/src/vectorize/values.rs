@@ -208,6 +208,10 @@ impl<'a> Vectorizer<'a> {
             let (first, step) = (self.first_id(axis), self.id_step(axis, row * self.tile.width));
             return self.b.binary_imm(BinaryOp::Add, first, step);
         }
+        if let Some((last, span)) = self.last_unsigned(value) {
+            let wide = self.b.cast(CastOp::ZExt, last, inst.ty);
+            return self.b.binary_imm(BinaryOp::Sub, wide, span);
+        }
         let is_shared = inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform());
         let flags = if is_shared { inst.flags } else { inst.flags - Flags::NUW };
         let args: SmallVec<[Value; 4]> =
@@ -228,18 +232,39 @@ impl<'a> Vectorizer<'a> {
         else {
             return holds;
         };
-        // The last lane must be as far from the first as it would be with more bits.
         let span = narrow.stride * (i64::from(self.tile.width) - 1);
-        let (lowest, highest) = if op == CastOp::SExt {
-            (i32::MIN.into(), i32::MAX.into())
+        let fits = if let Some(last) = self.last_unsigned(value) {
+            let [all, last] =
+                [self.get(inst.args[0], Form::Vector(0)), self.b.splat(last.0, self.width)];
+            let before_wrap = self.b.icmp(IntCmp::Ugt, all, last);
+            let wrong = self.b.binary(BinaryOp::And, self.mask, before_wrap);
+            let any_wrong = self.b.push(Op::Any, Type::I1, &[wrong]);
+            self.b.not(any_wrong)
         } else {
-            (0, u32::MAX.into())
+            // The last lane must be as far from the first as it would be with more bits.
+            let (cmp, bound): (_, i64) = match (op, span > 0) {
+                (CastOp::SExt, true) => (IntCmp::Sle, i32::MAX.into()),
+                (CastOp::SExt, false) => (IntCmp::Sge, i32::MIN.into()),
+                _ => (IntCmp::Sge, 0),
+            };
+            let first = self.get(value, Form::Scalar(0));
+            self.b.icmp_imm(cmp, first, (bound - span) as u64)
         };
-        let (cmp, bound): (_, i64) =
-            if span > 0 { (IntCmp::Sle, highest) } else { (IntCmp::Sge, lowest) };
-        let first = self.get(value, Form::Scalar(0));
-        let fits = self.b.icmp_imm(cmp, first, (bound - span) as u64);
         self.b.binary(BinaryOp::And, holds, fits)
+    }
+
+    /// For the zero extension of a rising index that may wrap: the index in the last lane, and how
+    /// far that is from the first. Counting back from there suits `id - 1`, whose lanes before the
+    /// wrap are idle.
+    fn last_unsigned(&mut self, value: Value) -> Option<(Value, u64)> {
+        let inst = Some(&self.body[value]).filter(|inst| inst.op == Op::Cast(CastOp::ZExt))?;
+        self.divergence.shape(value).affine().filter(|wide| wide.guarded)?;
+        let narrow = self.divergence.shape(inst.args[0]).affine()?;
+        let span = u64::try_from(narrow.stride).ok()? * u64::from(self.tile.width - 1);
+        narrow.may_wrap(CastOp::ZExt, self.divergence.lanes).then(|| {
+            let first = self.get(inst.args[0], Form::Scalar(0));
+            (self.b.binary_imm(BinaryOp::Add, first, span), span)
+        })
     }
 
     fn vector(&mut self, value: Value, component: u16) -> Value {

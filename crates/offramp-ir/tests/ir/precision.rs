@@ -58,23 +58,3 @@ fn half_conversions_in_software_are_exact() {
         .zip(inputs)
         .for_each(|(&found, bits)| assert_same(Type::F16, found, f64::from_bits(bits)));
 }
-
-#[test]
-fn reciprocal_roots_by_multiplication_are_within_two_ulp() {
-    let specials = [0.0, -0.0, -1.0, 1e-42, f32::INFINITY, f32::NAN, f32::MAX, f32::MIN_POSITIVE];
-    let sweep = (0..f32::INFINITY.to_bits()).step_by(500_009);
-    let inputs: Vec<u64> =
-        specials.map(f32::to_bits).into_iter().chain(sweep).map(u64::from).collect();
-    let code = "root: f32 = sqrt x\ny: f32 = fdiv f32 1.0, root +rsqrt";
-    let results = map(code, Type::F32, &inputs, &Target { fma: true, ..host(512) });
-    assert_ne!(results, map(code, Type::F32, &inputs, &host(512)), "the divider was used");
-    for (&found, &bits) in results.iter().zip(&inputs) {
-        let exact = Type::F32.float_from_bits(bits).sqrt().recip();
-        if !exact.is_normal() {
-            assert_same(Type::F32, found, exact);
-            continue;
-        }
-        let ulp = exact.log2().floor().exp2() * f64::from(f32::EPSILON);
-        assert!((Type::F32.float_from_bits(found) - exact).abs() <= 2.0 * ulp, "at {bits:#x}");
-    }
-}

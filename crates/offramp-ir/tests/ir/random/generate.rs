@@ -297,6 +297,12 @@ impl Generator<'_> {
         self.b.block = work;
         let address = self.own(0, 1);
         self.b.store(address, bound, 4);
+        // One address for all, which the last work-item keeps in any order of rising ids.
+        let (shared, own) = (
+            self.b.ptr_offset(self.b.func.params()[0], 4 * INPUT_WORDS as i64),
+            self.id(Query::LocalLinearId),
+        );
+        self.b.store(shared, own, 4);
         self.b.jump(after);
         self.b.block = after;
         self.barrier();
