@@ -1,6 +1,7 @@
 //! `offramp compile`.
 
 use std::fs;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -44,6 +45,19 @@ pub(crate) struct Args {
     /// Keep functions that no kernel calls, and allow undefined ones, to link the module later.
     #[arg(long)]
     library: bool,
+    /// Write nothing, and say how each kernel is vectorised for the host [in groups of X,Y,Z]
+    #[arg(long, value_name = "X,Y,Z", require_equals = true, num_args = 0..=1)]
+    #[arg(value_parser = parse_group_size, conflicts_with_all = ["output", "emit", "library"])]
+    explain: Option<Option<[u32; 3]>>,
+}
+
+fn parse_group_size(text: &str) -> Result<[u32; 3]> {
+    let mut size = [1; 3];
+    for (axis, extent) in text.split(',').enumerate() {
+        let extent: NonZeroU16 = extent.trim().parse()?;
+        *size.get_mut(axis).context("a group has at most three dimensions")? = extent.get().into();
+    }
+    Ok(size)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -65,6 +79,10 @@ fn extension(path: &Path) -> String {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    if let Some(group_size) = args.explain {
+        let text = explain(args, group_size).with_context(|| args.file.display().to_string())?;
+        return crate::print(text);
+    }
     let wanted = args.output.as_deref().map(extension).unwrap_or_default();
     let wants_code_object = matches!(wanted.as_str(), "hsaco" | "co");
     let emit = args.emit.unwrap_or(match wanted.as_str() {
@@ -88,6 +106,11 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         }
         None => crate::print(output),
     }
+}
+
+fn explain(args: &Args, group_size: Option<[u32; 3]>) -> Result<String> {
+    let kernels = Kernels::select(Program::new(read(args)?)?, args.kernel.as_deref())?;
+    kernels.explain(args.processor.as_deref(), group_size)
 }
 
 /// The file to write, or nothing for the standard output.

@@ -49,6 +49,28 @@ impl Kernels {
         self.through_llvm(Arch::Host, processor.unwrap_or(THIS_CPU))
     }
 
+    /// What the vectoriser does with each region of each kernel, when LLVM generates the code.
+    pub(crate) fn explain(
+        &self,
+        processor: Option<&str>,
+        group_size: Option<[u32; 3]>,
+    ) -> Result<String> {
+        let target = target(&Llvm::find()?, Arch::Host, processor.unwrap_or(THIS_CPU))?;
+        let mut variant = Variant::default();
+        variant.group_size = group_size;
+        let mut text = String::new();
+        for &index in &self.chosen {
+            let name = &self.program.kernels()[index].name;
+            let lowered = self
+                .program
+                .lower(index, &variant, &target)
+                .with_context(|| format!("kernel `{name}`"))?;
+            text += &format!("kernel {name}\n");
+            text.extend(lowered.explanation.iter().map(|line| format!("  {line}\n")));
+        }
+        Ok(text)
+    }
+
     pub(crate) fn amd_assembly(&self, processor: Option<&str>) -> Result<String> {
         self.through_llvm(Arch::Amdgcn, processor.unwrap_or(DEFAULT_AMD))
     }

@@ -127,3 +127,14 @@ fn only_a_library_may_have_imports() {
     sandbox.output(&["compile", "k.cl", "--library"]);
     assert!(sandbox.output(&["inspect", "k.spv"]).contains("import elsewhere"));
 }
+
+#[test]
+fn explain_gives_the_width_of_each_region_or_a_reason() {
+    let sandbox = Sandbox::with(&[(
+        "k.cl",
+        b"kernel void k(global int *p) { p[get_global_id(0) + get_local_id(1)]++; }",
+    )]);
+    let explain = |option| sandbox.output(&["compile", "k.cl", "--processor", "x86-64-v3", option]);
+    assert!(explain("--explain").starts_with("kernel k\n  the region from line 1: 8 work-items"));
+    assert!(explain("--explain=1,64").contains("because the group is one work-item wide"));
+}
