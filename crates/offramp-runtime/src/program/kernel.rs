@@ -128,11 +128,15 @@ impl Kernel {
     /// # Errors
     /// If that is more local memory than the device has.
     pub fn occupancy(&self, dynamic_local: usize) -> Result<Occupancy> {
-        let entry = match &self.0.body {
-            Body::Native(entry) => entry,
+        let (entry, extra) = match &self.0.body {
+            Body::Native(entry) => (entry, 0),
             Body::Portable(program, index) => program.plain_entry(*index)?,
         };
-        let local = range::check_local(self, &entry.limits, dynamic_local as u64)?;
+        let local = range::check_local(
+            self,
+            &entry.limits,
+            (dynamic_local as u64).saturating_add(extra.into()),
+        )?;
         let most = entry.limits.max_group_size;
         let step = self.device().info().sub_group_size.max(OCCUPANCY_STEP).min(most);
         let sizes: Vec<u32> = match self.required_group_size() {

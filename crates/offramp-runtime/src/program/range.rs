@@ -188,3 +188,25 @@ pub(super) fn cover(kernel: &Kernel, items: [u64; 3], group: [u32; 3]) -> Result
     }
     Ok(groups)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::size_along;
+
+    #[test]
+    fn a_chosen_size_fits_and_divides_when_it_must() {
+        for (items, room) in (1..2000).flat_map(|items| [1, 3, 64, 256].map(|room| (items, room))) {
+            let size = size_along(items, room, true);
+            assert!((1..=room).contains(&size) && items % u64::from(size) == 0, "{items} {room}");
+            assert!((1..=room).contains(&size_along(items, room, false)));
+        }
+    }
+
+    #[test]
+    fn an_awkward_range_gets_full_groups_if_it_may() {
+        assert_eq!(size_along(100_003, 256, false), 256);
+        assert_eq!(size_along(100_003, 256, true), 1);
+        assert_eq!(size_along(1000, 256, true), 250);
+        assert_eq!(size_along(640, 256, false), 128);
+    }
+}

@@ -246,7 +246,8 @@ impl Pieces<'_> {
         let (portable, kernel) = (self.portable, self.call.kernel);
         let compiled = portable.variant_for(self.index, groups, group_size, self.general)?;
         range::check_fit(kernel, &compiled.entry.limits, group_size.iter().product())?;
-        let dynamic_local = range::check_local(kernel, &compiled.entry.limits, self.dynamic_local)?;
+        let dynamic = self.dynamic_local.saturating_add(compiled.layout.extra_local_bytes.into());
+        let dynamic_local = range::check_local(kernel, &compiled.entry.limits, dynamic)?;
 
         let variables = portable.variables.as_ref().map_or(0, |variables| variables.address());
         let mut buffers = Buffers { variables, printf: 0 };

@@ -79,15 +79,18 @@ impl Portable {
         self.variant(kernel, special)
     }
 
-    /// The code that answers questions about `kernel` when no launch is in view.
-    pub(in crate::program) fn plain_entry(&self, kernel: usize) -> Result<&Entry> {
+    /// The code that answers questions about `kernel` when no launch is in view, and the bytes of
+    /// its local variables that a launch must ask for as dynamic local memory.
+    pub(in crate::program) fn plain_entry(&self, kernel: usize) -> Result<(&Entry, u32)> {
         let required = self.compiled.kernels()[kernel].info.required_group_size;
-        Ok(&self.variant(kernel, variant(required, false))?.entry)
+        let compiled = self.variant(kernel, variant(required, false))?;
+        Ok((&compiled.entry, compiled.layout.extra_local_bytes))
     }
 
     pub(in crate::program) fn limits(&self, kernel: usize) -> Result<KernelLimits> {
         if !self.generator.target.is_host() {
-            return Ok(self.plain_entry(kernel)?.limits);
+            let (Entry { limits, .. }, extra) = self.plain_entry(kernel)?;
+            return Ok(KernelLimits { static_local: limits.static_local + extra, ..*limits });
         }
         // No kernel lowers the host's limits, so asking costs no compile.
         let static_local =
