@@ -1,9 +1,8 @@
 //! The host device.
 
-use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use offramp::{Device, Range};
 use offramp_tests::kernels::Kernels;
 
@@ -30,7 +29,7 @@ pub(crate) fn run(kernels: &Kernels) -> Result<()> {
         Ok(())
     };
     alone("idle", "% of a core", core_use(idle)?);
-    start(kernels)
+    Ok(())
 }
 
 fn large_kernel(device: Device, kernels: &Kernels) -> Result<()> {
@@ -74,37 +73,5 @@ fn large_kernel(device: Device, kernels: &Kernels) -> Result<()> {
     let times = medians(9, || turn(&mut on_offramp), || turn(&mut on_openmp))?;
     ensure!(*ours.view()? == *theirs.view()? && ours.view()?[0] > 0.0, "the two results differ");
     versus("large kernel", "ms", times, |seconds| seconds * 1e3);
-    Ok(())
-}
-
-/// Times whole processes that run one kernel on the host.
-fn start(kernels: &Kernels) -> Result<()> {
-    let mut probe = Command::new(std::env::current_exe()?);
-    probe.args(["--start-probe", "--kernels"]).arg(kernels.directory());
-    let mut resident = 0.0;
-    let mut once = || {
-        let output = probe.output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        resident = String::from_utf8(output.stdout)?.trim().parse()?;
-        Ok(())
-    };
-    alone("a process that runs one kernel", "ms", median(31, || seconds(&mut once))? * 1e3);
-    alone("its resident memory", "MB", resident * 1024.0 / 1e6);
-    Ok(())
-}
-
-/// Runs one kernel, checks that no GPU driver is loaded, and prints the resident KiB.
-pub(crate) fn start_probe(kernels: &Kernels) -> Result<()> {
-    let device = Device::host()?;
-    let (queue, kernel) = (device.queue()?, load(device, kernels, "suite.so")?.kernel("number")?);
-    let mut out = device.buffer::<u32>(1)?;
-    // SAFETY: there is an element for the one work-item.
-    unsafe { queue.launch(&kernel, 1, (&mut out,)) }?;
-    ensure!(queue.download(&out)? == [1], "the kernel did not run");
-    let maps = std::fs::read_to_string("/proc/self/maps")?;
-    ensure!(!maps.contains("libcuda") && !maps.contains("libamdhip"), "a GPU driver was loaded");
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    println!("{}", peak.trim_end_matches("kB"));
     Ok(())
 }

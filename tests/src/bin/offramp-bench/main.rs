@@ -4,6 +4,7 @@ mod cuda;
 mod host;
 mod measure;
 mod raw_cuda;
+mod start;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use offramp_tests::kernels::Kernels;
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Host,
+    Start,
     Cuda,
 }
 
@@ -28,18 +30,21 @@ struct Options {
     kernels: Option<PathBuf>,
     /// Be the short-lived program whose start is measured.
     #[arg(long, hide = true)]
-    start_probe: bool,
+    probe: Option<start::Probe>,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
     let kernels = Kernels::find(options.kernels)?;
-    if options.start_probe {
-        return host::start_probe(&kernels);
+    if let Some(probe) = options.probe {
+        return start::probe(probe, &kernels);
     }
     let is_chosen = |part: Part| options.parts.is_empty() || options.parts.contains(&part);
     if is_chosen(Part::Host) {
         host::run(&kernels)?;
+    }
+    if is_chosen(Part::Start) {
+        start::run(&kernels)?;
     }
     if is_chosen(Part::Cuda) {
         match Device::find("cuda") {
