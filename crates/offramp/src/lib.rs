@@ -3,11 +3,19 @@
 //!
 //! ```
 //! let device = offramp::Device::best()?;
-//! let queue = device.queue()?;
+//! let program = device.compile(
+//!     "kernel void saxpy(float a, global const float *x, global float *y) {
+//!          size_t i = get_global_id(0);
+//!          y[i] += a * x[i];
+//!      }",
+//! )?;
 //!
-//! let mut numbers = queue.upload(&[1u32, 2, 3, 4])?;
-//! queue.fill(numbers.slice_mut(2..)?, 9)?;
-//! assert_eq!(queue.download(&numbers)?, [1, 2, 9, 9]);
+//! let queue = device.queue()?;
+//! let x = queue.upload(&[1.0f32, 2.0, 3.0])?;
+//! let mut y = queue.upload(&[0.5f32; 3])?;
+//! // SAFETY: both buffers have an element for each work-item.
+//! unsafe { queue.launch(&program.kernel("saxpy")?, x.len(), (2.0f32, &x, &mut y)) }?;
+//! assert_eq!(queue.download(&y)?, [2.5, 4.5, 6.5]);
 //! # Ok::<(), offramp::Error>(())
 //! ```
 //!
@@ -51,3 +59,8 @@ pub use transfer::Transfer;
 /// Not part of the stable API.
 #[doc(hidden)]
 pub use registry::runtime;
+
+/// Runs the guide's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;

@@ -85,20 +85,6 @@ impl Device {
     }
 
     /// Compiles and loads [OpenCL C](Module::from_source), which needs clang.
-    ///
-    /// ```
-    /// let device = offramp::Device::best()?;
-    /// let program = device.compile("kernel void square(global int *x) {
-    ///     x[get_global_id(0)] *= x[get_global_id(0)];
-    /// }")?;
-    ///
-    /// let queue = device.queue()?;
-    /// let mut x = queue.upload(&[1, 2, 3])?;
-    /// // SAFETY: there is an element for each work-item.
-    /// unsafe { queue.launch(&program.kernel("square")?, 3, (&mut x,)) }?;
-    /// assert_eq!(queue.download(&x)?, [1, 4, 9]);
-    /// # Ok::<(), offramp::Error>(())
-    /// ```
     pub fn compile(self, source: &str) -> Result<Program> {
         self.program(&Module::from_source(source, "")?)
     }
