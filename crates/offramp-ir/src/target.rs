@@ -60,6 +60,9 @@ pub struct Target {
     /// Whether `i8` and `i16` have arithmetic and comparisons. If not, they are only moved,
     /// selected, and cast to and from other integers; all else goes via `i32`.
     pub narrow_arithmetic: bool,
+    /// Whether the generator would really divide by a constant, so that passes should multiply
+    /// instead. They always do for GPUs.
+    pub literal_division: bool,
 }
 
 impl Target {
@@ -80,6 +83,7 @@ impl Target {
             estimates: false,
             atomic_float_add: false,
             narrow_arithmetic: false,
+            literal_division: false,
         }
     }
 

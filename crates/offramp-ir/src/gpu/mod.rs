@@ -7,7 +7,7 @@ mod stride;
 #[cfg(test)]
 mod tests;
 
-use divide::divide_by_multiplying;
+pub(crate) use divide::divide_by_multiplying;
 pub(crate) use loads::hoist_loop_tests;
 
 use crate::{Function, Global, passes};

@@ -39,6 +39,9 @@ pub(crate) fn late(func: &mut Function, target: &Target) {
         // One thread runs the whole group.
         func.rewrite(|b, value| atomics::without_sharing(b, value, Space::Local));
     }
+    if target.literal_division {
+        crate::gpu::divide_by_multiplying(func);
+    }
     match target.vectors {
         Vectors::None => scalarize(func, Accesses::Scalar),
         Vectors::Memory => scalarize(func, Accesses::Aligned),

@@ -1,5 +1,7 @@
 //! Decides whether to vectorise a body, and how wide.
 
+use std::collections::BTreeSet;
+
 use super::memory::Pattern;
 use super::{Divergence, Items, Lanes, Tile, flow};
 use crate::legalize::{Accesses, scalarize};
@@ -12,7 +14,9 @@ const MAX_INSTRUCTIONS: usize = 30_000;
 /// Larger private arrays, once for each lane, would not stay in the cache.
 const MAX_PRIVATE_BYTES: u64 = 16 << 10;
 /// The most registers that one value may span, to have several chains of work in flight.
-const MAX_UNROLL: u32 = 4;
+const MAX_UNROLL: u64 = 4;
+/// The registers left for what a loop computes along the way.
+const TEMPORARY_REGISTERS: u64 = 6;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
 /// own results, short enough for the registers.
 const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
@@ -239,18 +243,36 @@ impl Plan {
         if self.in_loops().any(is_slow) {
             return 1;
         }
-        let carried = |id: usize| {
-            let phis = self.body.phis(loops.all()[id].header).iter();
-            let varying = phis.filter(|&&phi| self.divergence.shape(phi).affine().is_none());
-            let held: u64 = varying
-                .map(|&phi| {
-                    registers(self.body.ty(phi).bytes() * u32::from(self.tile.lanes()), target)
-                })
-                .sum();
-            // Lanes that leave early idle, and their results take registers too.
-            held.max(1) as u32 * (1 + u32::from(self.divergence.is_divergent(id)))
-        };
-        let most = (0..loops.all().len()).map(carried).max().unwrap_or(1);
-        1 << (target.vector_registers / 2 / most).clamp(1, MAX_UNROLL).ilog2()
+        let home = cfg::defining_blocks(&self.body);
+        let most = (0..loops.all().len())
+            .map(|id| self.held_by_loop(id, &home, target))
+            .max()
+            .unwrap_or(1);
+        let free = u64::from(target.vector_registers).saturating_sub(TEMPORARY_REGISTERS);
+        1 << (free / most.max(1)).clamp(1, MAX_UNROLL).ilog2()
+    }
+
+    /// The registers that stay occupied all through an innermost loop; 0 for any other.
+    fn held_by_loop(&self, id: usize, home: &[Option<Block>], target: &Target) -> u64 {
+        let loops = &self.divergence.loops;
+        if !loops.all()[id].is_innermost {
+            return 0;
+        }
+        let insts = loops.blocks(id).iter().flat_map(|&block| &self.body[block].insts);
+        let operands = insts
+            .map(|&value| &self.body[value])
+            .filter(|inst| !inst.op.is_phi())
+            .flat_map(|inst| &inst.args);
+        let from_outside =
+            operands.filter(|arg| home[arg.index()].is_some_and(|home| !loops.contains(id, home)));
+        let held: BTreeSet<Value> =
+            from_outside.chain(self.body.phis(loops.all()[id].header)).copied().collect();
+        let varying =
+            held.into_iter().filter(|&value| self.divergence.shape(value).affine().is_none());
+        let sizes = varying.map(|value| {
+            registers(self.body.ty(value).bytes() * u32::from(self.tile.lanes()), target)
+        });
+        // A loop that lanes leave at different times also holds a mask and a result.
+        sizes.sum::<u64>() + 2 * u64::from(self.divergence.is_divergent(id))
     }
 }
