@@ -42,6 +42,7 @@ pub(crate) fn describe(processor: &str) -> Result<Target> {
         vector_bits: VECTOR_BYTES * 8,
         fma: isa.has_native_fma(),
         narrow_arithmetic: true,
+        literal_division: true,
         ..Target::baseline(Arch::Host, processor)
     })
 }
