@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::path::Path;
 
-use libloading::Library;
+use libloading::os::unix::Library;
 use parking_lot::Mutex;
 
 use super::{OLDEST_MAJOR, contain};
@@ -98,8 +98,8 @@ impl Api {
     pub(crate) fn load(path: &Path) -> Result<Self> {
         let refuse = |reason| Error::Load { path: path.to_owned(), reason };
         // SAFETY: the file is an installed LLVM, or one that the user names as such. Its
-        // initialisers touch only its own statics, and its symbols carry its version.
-        let library = unsafe { Library::new(path) }.map_err(|error| {
+        // initialisers touch only its own statics.
+        let library = unsafe { Library::open(Some(path), load_flags()) }.map_err(|error| {
             refuse(error.source().map_or_else(|| error.to_string(), ToString::to_string))
         })?;
         let library = Box::leak(Box::new(library));
@@ -171,6 +171,15 @@ impl Api {
             text
         }
     }
+}
+
+/// Some of LLVM's symbols carry no version, and would bind to those of another release in the global
+/// scope. So they are bound at once, before one can arrive, and to this library first if one is
+/// there already. Sanitizers and replaced allocators do not allow the latter, so it is not the rule.
+fn load_flags() -> c_int {
+    // SAFETY: the name is a C string.
+    let other = unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"LLVMContextCreate".as_ptr()) };
+    libc::RTLD_NOW | libc::RTLD_LOCAL | if other.is_null() { 0 } else { libc::RTLD_DEEPBIND }
 }
 
 /// # Safety

@@ -111,6 +111,9 @@ impl Writer<'_> {
             BinaryOp::RotL => {
                 return self.overloaded(inst, "fshl", &[x.clone(), x.clone(), y.clone()]);
             }
+            BinaryOp::SMulHi | BinaryOp::UMulHi if inst.ty.is_vector() && inst.ty.bits() == 64 => {
+                return self.multiply_high_by_halves(inst.ty, op == BinaryOp::SMulHi, x, y);
+            }
             BinaryOp::SMulHi => return self.multiply_high(inst.ty, "sext", x, y),
             BinaryOp::UMulHi => return self.multiply_high(inst.ty, "zext", x, y),
             BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul => return plain(&fast_math(inst)),
@@ -132,6 +135,43 @@ impl Writer<'_> {
         let width = splat(Operand::new(element, ty.bits()), ty.lanes);
         let high = self.temporary(&wide, format!("lshr {product}, {}", width.name));
         format!("trunc {high} to {}", self.ty(ty))
+    }
+
+    /// From four 32-bit products, which stay in vector registers. LLVM would take a vector of
+    /// `i128` apart, and needs quadratic time to allocate registers for the pieces.
+    fn multiply_high_by_halves(
+        &mut self,
+        ty: Type,
+        signed: bool,
+        x: &Operand,
+        y: &Operand,
+    ) -> String {
+        let [half, low_bits, sign] = [32, u32::MAX.into(), 63].map(|bits| self.constant(ty, bits));
+        let mut apply = |op: &str, x: &Operand, y: &Operand| {
+            self.temporary(&x.ty, format!("{op} {x}, {}", y.name))
+        };
+        let [x_low, y_low] = [x, y].map(|factor| apply("and", factor, &low_bits));
+        let [x_high, y_high] = [x, y].map(|factor| apply("lshr", factor, &half));
+
+        let lowest = apply("mul", &x_low, &y_low);
+        let mut high = apply("mul", &x_high, &y_high);
+        let mut carried = apply("lshr", &lowest, &half);
+        for (left, right) in [(&x_high, &y_low), (&x_low, &y_high)] {
+            let product = apply("mul", left, right);
+            let middle = apply("add", &product, &carried);
+            let carry = apply("lshr", &middle, &half);
+            high = apply("add", &high, &carry);
+            carried = apply("and", &middle, &low_bits);
+        }
+        if signed {
+            // Read as unsigned, a negative factor is 2^64 too large.
+            for (factor, other) in [(x, y), (y, x)] {
+                let negative = apply("ashr", factor, &sign);
+                let excess = apply("and", &negative, other);
+                high = apply("sub", &high, &excess);
+            }
+        }
+        format!("bitcast {high} to {}", high.ty)
     }
 
     fn cast(&mut self, op: CastOp, x: &Operand, from: Type, to: Type) -> String {
