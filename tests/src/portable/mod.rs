@@ -7,7 +7,7 @@ mod linkage;
 mod producers;
 mod ranges;
 
-use offramp::{Args, ErrorKind, Kernel, Program, Range};
+use offramp::{Args, Kernel, Program, Range};
 
 use build::OPTIONS;
 pub(crate) use build::build;
@@ -17,6 +17,9 @@ use crate::{Case, Context, Outcome};
 
 pub(crate) const GROUPS: &[&[Case]] =
     &[language::CASES, producers::CASES, arguments::CASES, ranges::CASES, linkage::CASES];
+
+/// What a launch on the stand-in for HIP says once the kernel has compiled and loaded.
+const CANNOT_RUN: &str = "the device does not support the operation";
 
 impl Context<'_> {
     /// Loads one of the prebuilt SPIR-V files.
@@ -35,7 +38,7 @@ impl Context<'_> {
         // SAFETY: the suite's kernels stay within the buffers that their tests give them.
         let result = unsafe { self.queue.launch(kernel, range, args) };
         match result.and_then(|()| self.queue.sync()) {
-            Err(error) if error.kind() == ErrorKind::Unsupported && self.is_double() => {
+            Err(error) if self.is_double() && error.to_string().contains(CANNOT_RUN) => {
                 skip("the stand-in for HIP loads AMD code, but cannot run it")
             }
             result => Ok(result?),
