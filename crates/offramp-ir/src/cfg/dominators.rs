@@ -88,18 +88,21 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<Option<Block>> {
     if let Some(entry) = above.first_mut() {
         *entry = 0;
     }
+    // The last search that passed each block, so that no search passes one twice.
+    let (mut walked, mut search) = (vec![0; order.len()], 0usize);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (index, &block) in order.iter().enumerate().skip(1) {
-            // Latest first, so that a chain of early exits to one block is walked once.
-            let preds = cfg.predecessors(block).iter().rev().filter_map(|&pred| cfg.position(pred));
+            let preds = cfg.predecessors(block).iter().filter_map(|&pred| cfg.position(pred));
             let known = preds.map(|pred| pred as usize).filter(|&pred| above[pred] != UNKNOWN);
-            let common = known.reduce(|mut left, mut right| {
-                while left != right {
-                    let later = if left > right { &mut left } else { &mut right };
+            search += 1;
+            let common = known.reduce(|mut common, mut other| {
+                while common != other && walked[other] != search {
+                    let later = if common > other { &mut common } else { &mut other };
+                    walked[*later] = search;
                     *later = above[*later];
                 }
-                left
+                common
             });
             let common = common.unwrap_or(UNKNOWN);
             changed |= std::mem::replace(&mut above[index], common) != common;
