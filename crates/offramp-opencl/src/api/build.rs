@@ -12,7 +12,7 @@ use opencl_sys::{
 };
 
 use super::distinct;
-use crate::core::{Code, Context, Device, Origin, Platform, Program};
+use crate::core::{Code, Context, Device, Origin, Program};
 use crate::error::{Error, Result, error, require};
 use crate::ffi::{Created, List, Notify, Text};
 use crate::handle::{self, Object, Raw};
@@ -47,15 +47,12 @@ pub(crate) fn build(
     let targets = job.begin(&devices)?;
     let options = Options::parse(job.options)
         .map_err(|reason| Error::new(cl::CL_INVALID_BUILD_OPTIONS, reason));
-    let mut translated = None;
     job.finish(&targets, notify, |index| {
         let options = options.as_ref().map_err(Error::clone)?;
         match program.origin.binary(index) {
             Some(code) if code.kind == EXECUTABLE => Ok(code),
             Some(code) => Ok(Code::new(EXECUTABLE, code.module.clone())),
-            None => translated
-                .get_or_insert_with(|| translate(&program, options, &[], EXECUTABLE))
-                .clone(),
+            None => translate(&program, index, options, &[], EXECUTABLE),
         }
     })
 }
@@ -90,13 +87,15 @@ pub(crate) fn compile(
     let targets = job.begin(&devices)?;
     let options = Options::parse(job.options)
         .map_err(|reason| Error::new(cl::CL_INVALID_COMPILER_OPTIONS, reason));
-    let code = options.and_then(|options| translate(&program, &options, &headers, OBJECT));
-    job.finish(&targets, notify, |_| code.clone())
+    job.finish(&targets, notify, |index| {
+        translate(&program, index, options.as_ref().map_err(Error::clone)?, &headers, OBJECT)
+    })
 }
 
-/// Reads the program's source or SPIR-V. Every device offers kernels the same, so once is enough.
+/// Reads the program's source or SPIR-V for the device with this index.
 fn translate(
     program: &Program,
+    index: usize,
     options: &Options,
     headers: &[Header<'_>],
     kind: cl::cl_program_binary_type,
@@ -107,7 +106,7 @@ fn translate(
             Module::from_source(&Request {
                 headers,
                 keep,
-                ..Request::new(source, options, &Platform::get()?.profile)
+                ..Request::new(source, options, &program.devices[index].profile)
             })
         }
         Origin::Il { bytes, values, .. } => {

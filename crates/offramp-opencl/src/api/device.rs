@@ -97,8 +97,8 @@ pub(crate) fn info(device: Arc<Device>, name: cl_device_info, out: InfoOut) -> R
         cl::CL_DEVICE_VERSION => out.text(platform::version_text(platform.device_version())),
         cl::CL_DEVICE_NUMERIC_VERSION => out.value(platform.device_version()),
         cl::CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => out.text(NEVER_CERTIFIED),
-        cl::CL_DEVICE_EXTENSIONS => platform::extension_names(platform, out),
-        cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(platform, out),
+        cl::CL_DEVICE_EXTENSIONS => platform::extension_names(&device.profile, out),
+        cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(&device.profile, out),
         cl::CL_DEVICE_REFERENCE_COUNT => out.value::<cl_uint>(1),
 
         cl::CL_DEVICE_MAX_COMPUTE_UNITS => out.value::<cl_uint>(info.compute_units),
@@ -171,11 +171,11 @@ pub(crate) fn info(device: Arc<Device>, name: cl_device_info, out: InfoOut) -> R
         cl::CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             out.value(ATOMICS | cl::CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
         }
-        _ => language_info(platform, name, out),
+        _ => language_info(&device, name, out),
     }
 }
 
-fn language_info(platform: &Platform, name: cl_device_info, out: InfoOut) -> Result {
+fn language_info(device: &Device, name: cl_device_info, out: InfoOut) -> Result {
     match name {
         cl::CL_DEVICE_AVAILABLE
         | cl::CL_DEVICE_COMPILER_AVAILABLE
@@ -184,6 +184,9 @@ fn language_info(platform: &Platform, name: cl_device_info, out: InfoOut) -> Res
         | cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT
         | cl::CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT
         | cl::CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => out.flag(true),
+        cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+            out.flag(device.has_independent_sub_groups())
+        }
         // The last version that has no optional features to ask about.
         cl::CL_DEVICE_OPENCL_C_VERSION => out.text("OpenCL C 1.2 "),
         cl::CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => out.value(make_version(1, 2, 0)),
@@ -193,7 +196,7 @@ fn language_info(platform: &Platform, name: cl_device_info, out: InfoOut) -> Res
         ),
         cl::CL_DEVICE_OPENCL_C_FEATURES => {
             let feature = |name: &String| name_version(name, make_version(3, 0, 0));
-            out.slice(&platform.profile.features.iter().map(feature).collect::<Vec<_>>())
+            out.slice(&device.profile.features.iter().map(feature).collect::<Vec<_>>())
         }
         cl::CL_DEVICE_IL_VERSION => out.text(
             SPIRV_MINOR_VERSIONS
@@ -212,10 +215,9 @@ fn language_info(platform: &Platform, name: cl_device_info, out: InfoOut) -> Res
 /// The queries whose answer is that there is no such thing.
 fn absent_info(name: cl_device_info, out: InfoOut) -> Result {
     match name {
-        cl::CL_DEVICE_IMAGE_SUPPORT
-        | cl::CL_DEVICE_PIPE_SUPPORT
-        | cl::CL_DEVICE_LUID_VALID_KHR
-        | cl::CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => out.flag(false),
+        cl::CL_DEVICE_IMAGE_SUPPORT | cl::CL_DEVICE_PIPE_SUPPORT | cl::CL_DEVICE_LUID_VALID_KHR => {
+            out.flag(false)
+        }
         cl::CL_DEVICE_MAX_READ_IMAGE_ARGS
         | cl::CL_DEVICE_MAX_WRITE_IMAGE_ARGS
         | cl::CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS

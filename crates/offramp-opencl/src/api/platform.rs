@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use offramp_runtime::compiler::clc::Profile;
 use opencl_sys::{self as cl, cl_ulong, cl_version, version_major, version_minor};
 
 use crate::core::{Platform, clock};
@@ -37,8 +38,8 @@ pub(crate) fn info(platform: Arc<Platform>, name: cl::cl_platform_info, out: Inf
         cl::CL_PLATFORM_NUMERIC_VERSION => out.value(platform.version),
         cl::CL_PLATFORM_NAME | cl::CL_PLATFORM_VENDOR => out.text(NAME),
         cl::CL_PLATFORM_ICD_SUFFIX_KHR => out.text("OFFRAMP"),
-        cl::CL_PLATFORM_EXTENSIONS => extension_names(&platform, out),
-        cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(&platform, out),
+        cl::CL_PLATFORM_EXTENSIONS => extension_names(&platform.profile, out),
+        cl::CL_PLATFORM_EXTENSIONS_WITH_VERSION => extension_versions(&platform.profile, out),
         cl::CL_PLATFORM_HOST_TIMER_RESOLUTION => out.value::<cl_ulong>(clock::resolution()),
         _ => Err(Error::unknown_query("platform", name)),
     }
@@ -52,14 +53,13 @@ pub(super) fn version_text(version: cl_version) -> String {
     }
 }
 
-pub(super) fn extension_names(platform: &Platform, out: InfoOut) -> Result {
-    out.text(platform.extensions().flat_map(|(name, _)| [name, " "]).collect::<String>())
+pub(super) fn extension_names(profile: &Profile, out: InfoOut) -> Result {
+    out.text(profile.extensions.iter().flat_map(|name| [name, " "]).collect::<String>())
 }
 
-pub(super) fn extension_versions(platform: &Platform, out: InfoOut) -> Result {
-    let list: Vec<_> =
-        platform.extensions().map(|(name, version)| name_version(name, version)).collect();
-    out.slice(&list)
+pub(super) fn extension_versions(profile: &Profile, out: InfoOut) -> Result {
+    let entry = |name: &String| name_version(name, Platform::extension_version(name));
+    out.slice(&profile.extensions.iter().map(entry).collect::<Vec<_>>())
 }
 
 pub(crate) fn function(Text(name): Text) -> Result<Raw> {

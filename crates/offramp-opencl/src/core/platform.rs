@@ -27,11 +27,15 @@ const API_EXTENSIONS: &[(&str, cl_version)] = &[
     ("cl_khr_spirv_no_integer_wrap_decoration", VERSION_1_0),
 ];
 
+/// Sub-groups themselves are a feature of OpenCL C 3.0. This extension also promises that each makes
+/// progress while another spins, which the CPU does not keep.
+const INDEPENDENT_SUB_GROUPS: &str = "cl_khr_subgroups";
+
 pub(crate) struct Platform {
     name: Name<Self>,
     /// The version of OpenCL that it claims to be.
     pub(crate) version: cl_version,
-    /// What every device offers to kernels.
+    /// What every device offers.
     pub(crate) profile: Profile,
     devices: OnceLock<Result<Vec<Arc<Device>>>>,
 }
@@ -57,7 +61,7 @@ impl Platform {
         }
         let own = API_EXTENSIONS.iter().map(|(name, _)| (*name).to_owned());
         profile.extensions.extend(own);
-        profile.extensions.sort();
+        profile.extensions.retain(|name| name != INDEPENDENT_SUB_GROUPS);
         handle::create(|name| Self { name, version, profile, devices: OnceLock::new() })
     }
 
@@ -66,16 +70,20 @@ impl Platform {
         if self.version < VERSION_3_0 { VERSION_1_2 } else { VERSION_3_0 }
     }
 
-    pub(crate) fn extensions(&self) -> impl Iterator<Item = (&str, cl_version)> {
-        self.profile.extensions.iter().map(|name| {
-            let own = API_EXTENSIONS.iter().find(|(known, _)| known == name);
-            (name.as_str(), own.map_or(VERSION_1_0, |(_, version)| *version))
-        })
+    pub(crate) fn extension_version(name: &str) -> cl_version {
+        let own = API_EXTENSIONS.iter().find(|(known, _)| *known == name);
+        own.map_or(VERSION_1_0, |(_, version)| *version)
     }
 
     /// The most preferred first.
     pub(crate) fn devices(&self) -> Result<&[Arc<Device>]> {
-        let wrap = |device| handle::create(|name| Device { name, inner: device });
+        let wrap = |inner: rt::Device| {
+            let mut profile = self.profile.clone();
+            if inner.info().device_type != DeviceType::Host {
+                profile.extensions.push(INDEPENDENT_SUB_GROUPS.to_owned());
+            }
+            handle::create(|name| Device { name, inner, profile })
+        };
         let discover = || offramp::runtime().devices().map(wrap).collect();
         self.devices.get_or_init(discover).as_deref().map_err(Error::clone)
     }
@@ -96,6 +104,7 @@ fn wanted_version() -> rt::Result<cl_version> {
 pub(crate) struct Device {
     name: Name<Self>,
     pub(crate) inner: rt::Device,
+    pub(crate) profile: Profile,
 }
 object!(Device, "device", CL_INVALID_DEVICE);
 
@@ -108,6 +117,10 @@ impl Device {
             DeviceType::Host => cl::CL_DEVICE_TYPE_CPU,
             _ => cl::CL_DEVICE_TYPE_GPU,
         }
+    }
+
+    pub(crate) fn has_independent_sub_groups(&self) -> bool {
+        self.profile.extensions.iter().any(|name| name == INDEPENDENT_SUB_GROUPS)
     }
 
     /// Half of the memory, since the rest of the program needs some too.

@@ -47,6 +47,12 @@ CASE(queries_check_their_buffers, NOTHING)
 #endif
 }
 
+CASE(the_sub_group_extension_goes_with_independent_progress, NOTHING)
+{
+    EQUAL(!!strstr(TEXT(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS), "cl_khr_subgroups "),
+          INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS));
+}
+
 CASE(timers_run, NOTHING)
 {
     cl_ulong first, on_device, second;

@@ -57,6 +57,51 @@ CASE(a_binary_is_built_and_its_kernel_cloned, KERNELS)
     EQUAL(clRetainProgram(program), CL_INVALID_PROGRAM);
 }
 
+/* The one kernel of `source`, after a trip through a binary that is built with no options. */
+static cl_kernel reloaded(const char *source, const char *options)
+{
+    size_t size;
+    cl_kernel original = kernel_of(source, options);
+    unsigned char *bytes =
+        binary_of(INFO(cl_program, clGetKernelInfo, original, CL_KERNEL_PROGRAM), &size);
+    cl_program program = from_binary(bytes, size);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    return MAKE(clCreateKernel, program, "k");
+}
+
+/* What `kernel` leaves in the first of three floats. */
+static float evaluate(cl_kernel kernel, float a, float b, float c)
+{
+    float x[] = {a, b, c};
+    cl_mem buffer = MAKE(clCreateBuffer, context, CL_MEM_COPY_HOST_PTR, sizeof x, x);
+    set_buffer(kernel, 0, buffer);
+    launch(kernel, 1);
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof x, x, UNORDERED));
+    return x[0];
+}
+
+CASE(a_binary_keeps_the_rules_that_it_was_built_with, KERNELS)
+{
+#define MULTIPLY_ADD "kernel void k(global float *x) { x[0] = x[0] * x[1] + x[2]; }"
+    /* The product is 1 + 2^-11 + 2^-24, and rounding it loses the last term. */
+    const float a = 1 + 0x1p-12f, c = -(1 + 0x1p-11f);
+    CHECK(evaluate(reloaded(MULTIPLY_ADD, ""), a, a, c) ==
+          evaluate(kernel_of(MULTIPLY_ADD, ""), a, a, c));
+    CHECK(evaluate(reloaded("#pragma OPENCL FP_CONTRACT OFF\n" MULTIPLY_ADD, ""), a, a, c) == 0);
+
+    cl_kernel divide = reloaded("kernel void k(global float *x) { x[0] /= x[1]; }",
+                                "-cl-fp32-correctly-rounded-divide-sqrt -cl-std=CL3.0");
+    for (float n = 1; n < 100; n++)
+        CHECK(evaluate(divide, n, 101 - n, 0) == n / (101 - n));
+
+    size_t items = 3, group = 2;
+    cl_kernel old = reloaded(MULTIPLY_ADD, "");
+    set_buffer(old, 0, iota(3));
+    EQUAL(clEnqueueNDRangeKernel(queue, old, 1, NULL, &items, &group, UNORDERED),
+          CL_INVALID_WORK_GROUP_SIZE);
+    OK(clEnqueueNDRangeKernel(queue, divide, 1, NULL, &items, &group, UNORDERED));
+}
+
 CASE(a_clone_has_its_own_arguments, KERNELS)
 {
     cl_kernel kernel = kernel_of(ADD, "");

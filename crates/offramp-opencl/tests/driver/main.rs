@@ -68,7 +68,7 @@ fn the_client_passes_on_several_devices() {
     run(Command::new("sh")
         .arg(Path::new(CRATE).join("../../tests/hip-double/build.sh"))
         .arg(BUILT.join("hip")));
-    let report = run(client("loaded").env("LD_LIBRARY_PATH", BUILT.join("hip")));
+    let report = run(client("loaded").env("OFFRAMP_HIP", BUILT.join("hip/libamdhip64.so.7")));
     assert!(report.contains("buffers_follow_their_commands_across_devices: ok"), "{report}");
 }
 
