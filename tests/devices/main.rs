@@ -43,6 +43,7 @@ fn the_hip_double_passes() {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/hip-double/build.sh");
     assert!(Command::new("sh").arg(script).arg(&library).status().unwrap().success());
     let mut suite = suite();
-    suite.env("LD_LIBRARY_PATH", library).env("HIP_DOUBLE_TWINS", KERNELS.join("suite.so"));
+    suite.env("OFFRAMP_HIP", library.join("libamdhip64.so.7"));
+    suite.env("HIP_DOUBLE_TWINS", KERNELS.join("suite.so"));
     assert!(suite.args(["--require", "hip", "--device", "hip:1"]).status().unwrap().success());
 }

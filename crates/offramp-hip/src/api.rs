@@ -129,7 +129,7 @@ mod tests {
             Err(error) => {
                 assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
                 assert!(error.to_string().contains("hipErrorNoDevice"), "{error}");
-                assert_eq!(crate::discover().err(), Some(error));
+                assert_eq!(crate::discover().err().map(|why| why.kind()), Some(error.kind()));
             }
         }
     }

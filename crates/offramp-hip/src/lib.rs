@@ -13,7 +13,9 @@ mod driver;
 mod exit;
 mod info;
 
-use offramp_core::{Backend, Error, Platform, Result};
+use std::path::Path;
+
+use offramp_core::{Backend, Error, Platform, Result, setting};
 use offramp_driver::{Device, call};
 
 use crate::api::Api;
@@ -26,8 +28,26 @@ pub const PLATFORM: Platform = Platform { name: "hip", discover };
 /// Earlier runtimes number the device attributes differently.
 const OLDEST_MAJOR_VERSION: i32 = 5;
 
+/// The HIP runtime reaches GPUs through one of these: Linux's own driver, or WSL's.
+const KERNEL_DRIVERS: [&str; 2] = ["/dev/kfd", "/dev/dxg"];
+
+/// Opens the runtime that `OFFRAMP_HIP` names, or else the installed one. That takes milliseconds,
+/// so it is left alone on a machine where it could find no GPU.
+fn load() -> Result<&'static Api> {
+    let named = setting::read("OFFRAMP_HIP", "a path", |path| Some(path.to_owned()))?;
+    if let Some(path) = named {
+        return Api::load(&[&path]);
+    }
+    if !KERNEL_DRIVERS.iter().any(|driver| Path::new(driver).exists()) {
+        let reason =
+            format!("AMD's kernel driver is not loaded: there is no {}", KERNEL_DRIVERS[0]);
+        return Err(Error::Unavailable(reason));
+    }
+    Api::load(&api::LIBRARY_PATHS)
+}
+
 fn discover() -> Result<Vec<Box<dyn Backend>>> {
-    let api = Api::load(&api::LIBRARY_PATHS)?;
+    let api = load()?;
     let mut count = 0;
     // SAFETY: the runtime only writes the count. It starts itself on the first call, and this call
     // says "no device" where `hipInit` says "invalid device".

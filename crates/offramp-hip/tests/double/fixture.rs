@@ -15,12 +15,13 @@ pub(crate) struct Fixture {
     pub(crate) library: Library,
 }
 
-/// The runtime is opened by path here, so the backend finds it already loaded under its name.
+/// The backend is told to open the same library.
 pub(crate) static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
     let directory = std::env::var_os(BUILT_VARIABLE).map_or_else(build, PathBuf::from);
     let path = directory.join("libamdhip64.so.7");
     // SAFETY: every test waits here before it does anything else, and the library is our own.
     let library = unsafe {
+        std::env::set_var("OFFRAMP_HIP", &path);
         std::env::set_var("HIP_DOUBLE_TWINS", directory.join("twin.so"));
         Library::open("the stand-in", &[path.to_str().unwrap()]).unwrap()
     };

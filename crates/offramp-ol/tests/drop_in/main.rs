@@ -78,7 +78,7 @@ fn the_c_tests_pass_on_every_device_present() {
 fn the_c_tests_pass_on_the_hip_double() {
     let double = built_by("../../tests/hip-double/build.sh", "ol-hip-double");
     let mut command = on_our_library(BUILT.join("api-test"));
-    command.arg(&*BUILT).env("LD_LIBRARY_PATH", env::join_paths([&*BUILT, &double]).unwrap());
+    command.arg(&*BUILT).env("OFFRAMP_HIP", double.join("libamdhip64.so.7"));
     command.env("HIP_DOUBLE_TWINS", BUILT.join("host.so")).env("CUDA_VISIBLE_DEVICES", "");
     let (report, _) = run(&mut command);
     assert!(report.contains("device 0 of 3"), "two stand-in GPUs and the host:\n{report}");
