@@ -9,6 +9,10 @@ use crate::emit::Emit;
 const ROUNDING_MODES: [Rounding; 4] =
     [Rounding::NearestEven, Rounding::Zero, Rounding::Up, Rounding::Down];
 
+/// A shuffle by an unknown mask takes about one select for each pair of a source lane and a result
+/// lane. Past this many it goes through memory.
+const MAX_SHUFFLE_SELECTS: u64 = 64;
+
 /// Expands `op`, if it is one of this module's.
 pub(crate) fn expand(
     b: &mut Builder<'_>,
@@ -88,6 +92,9 @@ fn shuffle(b: &mut Builder<'_>, sources: &[Value], mask: Value) -> Value {
     if let Some(known) = known.filter(|_| lanes > 1 && b.ty(first).is_vector()) {
         return b.shuffle(first, last, &known);
     }
+    if choices * u64::from(lanes) > MAX_SHUFFLE_SELECTS {
+        return shuffle_in_memory(b, sources, mask, choices);
+    }
     // Each bit of the mask halves the candidates.
     let scalars: Vec<_> = sources.iter().flat_map(|&source| b.lanes_of(source)).collect();
     let mut candidates: Vec<_> = scalars.into_iter().map(|x| b.splat(x, lanes)).collect();
@@ -98,4 +105,20 @@ fn shuffle(b: &mut Builder<'_>, sources: &[Value], mask: Value) -> Value {
         candidates = pairs.map(|pair| b.select(is_set, pair[pair.len() - 1], pair[0])).collect();
     }
     candidates[0]
+}
+
+fn shuffle_in_memory(b: &mut Builder<'_>, sources: &[Value], mask: Value, choices: u64) -> Value {
+    let ty = b.ty(sources[0]);
+    let lane_bytes = ty.lane_bytes();
+    let table = b.slot(choices * u64::from(lane_bytes), lane_bytes);
+    for (position, &source) in (0..).zip(sources) {
+        let address = b.ptr_offset(table, position * i64::from(ty.bytes()));
+        b.store(address, source, lane_bytes);
+    }
+    let indices = b.binary_imm(BinaryOp::And, mask, choices - 1);
+    b.map_lanes(indices, |b, index| {
+        let index = b.resize(index, Type::I32, false);
+        let address = b.ptr_index(table, index, lane_bytes.into());
+        b.load(ty.element(), address, lane_bytes)
+    })
 }

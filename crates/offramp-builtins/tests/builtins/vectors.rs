@@ -48,6 +48,13 @@ fn shuffles_ignore_the_high_bits_of_the_mask() {
 }
 
 #[test]
+fn wide_shuffles_pick_from_both_sources() {
+    let body = "uint4 mask = (uint4)(31, 32, 17, -30);
+        vstore4(shuffle2(vload16(3, p), vload16(1, p), mask), 0, p);";
+    assert_leaves(body, &[31.0, 48.0, 17.0, 50.0]);
+}
+
+#[test]
 fn select_reads_the_top_bit_only_of_vectors() {
     let body = "vstore2(select(vload2(2, p), vload2(4, p), (int2)(1, -1)), 0, p);
         p[2] = select(p[4], p[8], 1);";
