@@ -156,6 +156,18 @@ TEST(calls) {
     CHECK((first_factor(own_id() + 4, &tried) == 2) == (ITEM % 2 == 0));
 }
 
+static bool is_small_or_even(uint n) {
+    if (n < 3)
+        return true;
+    if (n % 2 == 1)
+        return false;
+    return true;
+}
+
+TEST(bool_results_of_several_returns) {
+    CHECK(is_small_or_even(input[ITEM]) == (ITEM < 3 || ITEM % 2 == 0));
+}
+
 TEST(kernel_calls_kernel) {
     calls(verdicts, input, scratch);
     CHECK(verdicts[ITEM] == PASSED);

@@ -198,13 +198,21 @@ impl Body<'_, '_> {
         } else {
             Op::Load { align: self.align()? }
         };
+        if ty == Type::I1 {
+            let byte = self.b.push_with(op, Type::I8, &[pointer], flags);
+            return Ok(self.b.cast(CastOp::Trunc, byte, ty));
+        }
         Ok(self.b.push_with(op, ty, &[pointer], flags))
     }
 
     fn store(&mut self) -> Result<Value> {
         let is_atomic = self.lexer.eat_word("atomic");
         let flags = flags(&mut self.lexer);
-        let (value, pointer) = (self.typed()?, self.next_typed()?);
+        let (mut value, pointer) = (self.typed()?, self.next_typed()?);
+        // clang keeps a function's `bool` result in memory as one bit, which takes a byte.
+        if self.b.ty(value) == Type::I1 {
+            value = self.b.resize(value, Type::I8, false);
+        }
         let op = if is_atomic {
             self.atomic(AtomicOp::Store)?
         } else {
