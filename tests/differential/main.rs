@@ -19,7 +19,7 @@ fn random_kernels_agree_with_c() {
         if let Err(error) = differential::build(Path::new(DIRECTORY), seed) {
             panic!("cannot build seed {seed}: {error:#}");
         }
-        for settings in [&[][..], &[("OFFRAMP_LLVM", "none"), ("OFFRAMP_DEVICE", "host")]] {
+        for settings in [&[][..], &[("OFFRAMP_LLVM", "none")]] {
             let output = Command::new(std::env::current_exe().unwrap())
                 .args(["--ignored", "--exact", "--nocapture", "run_built_seeds"])
                 .env(SEEDS_VARIABLE, format!("{seed}..{}", seed + 1))

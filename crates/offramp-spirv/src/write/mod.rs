@@ -10,7 +10,7 @@ mod memory;
 mod sync;
 mod types;
 
-use offramp_ir::{BinaryOp, Flags, Function, Linkage, Module, Op, Scalar, UnaryOp};
+use offramp_ir::{BinaryOp, ExtOp, Flags, Function, Linkage, Module, Op, Scalar, UnaryOp};
 use spirv::{Decoration, Op as Spv};
 
 use self::encode::{Id, Output, Section, string};
@@ -42,8 +42,10 @@ pub fn write(module: &Module) -> Result<Vec<u8>> {
 /// Whether `func` has a `float` division or square root that must be correctly rounded.
 fn is_correctly_rounded(func: &Function) -> bool {
     func.placed().map(|value| &func[value]).any(|inst| {
-        matches!(inst.op, Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt))
-            && inst.ty.scalar == Scalar::F32
+        matches!(
+            inst.op,
+            Op::Binary(BinaryOp::FDiv) | Op::Unary(UnaryOp::Sqrt) | Op::Ext(ExtOp::Sqrt)
+        ) && inst.ty.scalar == Scalar::F32
             && !inst.flags.intersects(Flags::RELAXED | Flags::APPROX)
     })
 }

@@ -1,6 +1,6 @@
 //! What the writer makes of IR that front ends rarely give it.
 
-use offramp_ir::{Global, GlobalId, Module, Relocation, Space};
+use offramp_ir::{ExtOp, Flags, Global, GlobalId, Module, Op, Relocation, Space, UnaryOp};
 use offramp_spirv::ErrorKind;
 
 use crate::tools::{assert_has, round_trip};
@@ -102,5 +102,19 @@ fn what_spirv_cannot_say_is_named() {
             error.kind() == ErrorKind::Unwritable && error.to_string().contains(words),
             "{error}"
         );
+    }
+}
+
+#[test]
+fn a_correctly_rounded_root_stays_so_in_both_its_forms() {
+    let is_root = |op: &Op| *op == Op::Unary(UnaryOp::Sqrt);
+    for form in [Op::Unary(UnaryOp::Sqrt), Op::Ext(ExtOp::Sqrt)] {
+        let mut module = kernel("v3: f32 = sqrt v2\n store(4) v0, v3");
+        let func = &mut module.functions[0];
+        let root = func.placed().find(|&value| is_root(&func[value].op)).unwrap();
+        func[root].op = form;
+        let back = &round_trip(&module, "opencl2.0").functions[0];
+        let root = back.placed().find(|&value| is_root(&back[value].op)).unwrap();
+        assert!(!back[root].flags.contains(Flags::RELAXED));
     }
 }
