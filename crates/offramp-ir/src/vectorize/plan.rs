@@ -11,6 +11,8 @@ use crate::{
 
 /// Larger bodies take too long to compile as vectors.
 const MAX_INSTRUCTIONS: usize = 30_000;
+/// Each gather or scatter may become many instructions, and they gain nothing.
+const MAX_SCATTERED: usize = 64;
 /// Larger private arrays, once for each lane, would not stay in the cache.
 const MAX_PRIVATE_BYTES: u64 = 16 << 10;
 /// The most registers that one value may span, to have several chains of work in flight.
@@ -78,6 +80,11 @@ pub(crate) fn plan(
     let narrow = analyse(fit(natural, natural, row), 1)?;
     if narrow.may_wait_for_others() {
         return Err("a loop might wait on an atomic for another work-item");
+    }
+    let scattered =
+        narrow.body.placed().filter(|&value| narrow.pattern(value) == Some(Pattern::Scattered));
+    if scattered.count() > MAX_SCATTERED {
+        return Err("it has over 64 scattered accesses");
     }
     let striding = narrow
         .in_loops()

@@ -107,7 +107,7 @@ impl Generator<'_> {
                 let query = self.pick(&[Query::LocalId, Query::GlobalId, Query::LocalLinearId]);
                 self.id(query)
             }
-            ..6 => {
+            1..6 => {
                 let variable = self.below(choices as u64) as usize;
                 self.b.load(Type::I32, self.variables[variable], 4)
             }
