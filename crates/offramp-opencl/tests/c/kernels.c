@@ -160,3 +160,46 @@ CASE(a_command_buffer_runs_at_each_enqueue, KERNELS)
     OK(FUNCTION(Use, "clReleaseCommandBufferKHR")(commands));
     EQUAL(read_int(queue, buffer, 1), 32);
 }
+
+/* The range has more groups along y than one launch of any device takes. */
+CASE(every_device_of_a_context_runs_a_tall_range, KERNELS)
+{
+    enum { ROWS = 70000, ROUNDS = 3 };
+    const char *source = "kernel void k(global int *p) { p[get_global_id(1)] += get_group_id(1); }";
+    const size_t items[] = {1, ROWS}, group[] = {1, 1};
+    cl_device_id devices[16];
+    cl_uint found, count = 0;
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &found));
+    for (cl_uint d = 0; d < found; d++)
+        if (!strstr(TEXT(clGetDeviceInfo, devices[d], CL_DEVICE_NAME), "test double"))
+            devices[count++] = devices[d];
+    cl_context all = MAKE(clCreateContext, NULL, count, devices, NULL, NULL);
+    cl_program program = MAKE(clCreateProgramWithSource, all, 1, &source, NULL);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_kernel kernel = MAKE(clCreateKernel, program, "k");
+    int *rows = calloc(ROWS, sizeof *rows);
+    cl_mem buffer = MAKE(clCreateBuffer, all, CL_MEM_COPY_HOST_PTR, ROWS * sizeof *rows, rows);
+    set_buffer(kernel, 0, buffer);
+
+    cl_event last = NULL, next;
+    for (cl_uint turn = 0; turn < ROUNDS * count; turn++) {
+        cl_command_queue q = MAKE(clCreateCommandQueue, all, devices[turn % count], 0);
+        OK(clEnqueueNDRangeKernel(q, kernel, 2, NULL, items, group, !!last, last ? &last : NULL, &next));
+        if (last)
+            OK(clReleaseEvent(last));
+        last = next;
+        OK(clReleaseCommandQueue(q));
+    }
+    cl_command_queue reader = MAKE(clCreateCommandQueue, all, devices[0], 0);
+    OK(clEnqueueReadBuffer(reader, buffer, CL_TRUE, 0, ROWS * sizeof *rows, rows, 1, &last, NULL));
+    for (int row = 0; row < ROWS; row++)
+        EQUAL(rows[row], row * ROUNDS * count);
+
+    free(rows);
+    OK(clReleaseEvent(last));
+    OK(clReleaseCommandQueue(reader));
+    OK(clReleaseMemObject(buffer));
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseProgram(program));
+    OK(clReleaseContext(all));
+}
