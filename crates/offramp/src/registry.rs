@@ -8,7 +8,7 @@ use crate::toolchain::TOOLCHAIN;
 
 /// The most preferred first.
 const PLATFORMS: &[Platform] = &[
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cuda-unversioned")]
     offramp_cuda::PLATFORM,
     #[cfg(feature = "hip")]
     offramp_hip::PLATFORM,

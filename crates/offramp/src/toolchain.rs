@@ -10,7 +10,7 @@ type Finder = fn() -> Result<&'static dyn CodeGenerator>;
 
 /// The most preferred first.
 const GENERATORS: &[(Arch, Finder)] = &[
-    #[cfg(feature = "cuda")]
+    #[cfg(feature = "cuda-unversioned")]
     (Arch::Nvptx, || Ok(&offramp_codegen_ptx::Ptx)),
     #[cfg(feature = "llvm")]
     (Arch::Amdgcn, || Ok(llvm()?)),
