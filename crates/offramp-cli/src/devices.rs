@@ -30,6 +30,13 @@ fn describe(text: &mut String, device: Device) -> fmt::Result {
     row("vendor", format_args!("{}", info.vendor))?;
     row("driver", format_args!("{}", info.driver_version))?;
     row("target", format_args!("{} {}", info.target.architecture, info.target.processor))?;
+    match device.code_generator() {
+        Ok(name) => row("code generator", format_args!("{name}"))?,
+        Err(reason) => {
+            let reason = reason.to_string().replace('\n', "\n    ");
+            row("code generator", format_args!("none: {reason}"))?;
+        }
+    }
     row("compute units", format_args!("{} at {} MHz", info.compute_units, info.core_clock_mhz))?;
     row("memory", format_args!("{} MiB", info.global_memory >> 20))?;
     row("local memory", format_args!("{} KiB", info.local_memory >> 10))?;
@@ -67,6 +74,7 @@ fn device_json(device: Device) -> Value {
             "processor": target.processor,
             "features": target.features,
         },
+        "code_generator": device.code_generator().ok(),
         "compute_units": info.compute_units,
         "max_group_size": info.max_group_size,
         "max_group_extent": info.max_group_extent,

@@ -20,3 +20,17 @@ fn each_platform_has_devices_or_a_reason() {
     assert_eq!(host["type"], "host");
     assert!(host["compute_units"].as_u64().unwrap() > 0);
 }
+
+#[test]
+fn the_hosts_code_generator_is_named() {
+    let listing = |llvm: &str| {
+        let mut tool = std::process::Command::new(env!("CARGO_BIN_EXE_offramp"));
+        String::from_utf8(tool.arg("devices").env("OFFRAMP_LLVM", llvm).output().unwrap().stdout)
+            .unwrap()
+    };
+    assert!(listing("").contains("code generator llvm\n"));
+    assert!(listing("none").contains("code generator cranelift\n"));
+    assert!(
+        listing("no such file").contains("code generator none: OFFRAMP_LLVM is `no such file`")
+    );
+}

@@ -92,7 +92,11 @@ pub(crate) fn info(device: Arc<Device>, name: cl_device_info, out: InfoOut) -> R
         cl::CL_DEVICE_UUID_KHR => out.value(info.uuid),
         cl::CL_DRIVER_UUID_KHR => out.value(DRIVER_UUID),
         cl::CL_DEVICE_LUID_KHR => out.value([0u8; cl::CL_LUID_SIZE_KHR]),
-        cl::CL_DRIVER_VERSION => out.text(platform::RELEASE),
+        cl::CL_DRIVER_VERSION => {
+            let generator =
+                device.inner.generator().map_or("no code generator", |found| found.code.name());
+            out.text(format!("{} ({generator})", platform::RELEASE))
+        }
         cl::CL_DEVICE_PROFILE => out.text(platform::PROFILE),
         cl::CL_DEVICE_VERSION => out.text(platform::version_text(platform.device_version())),
         cl::CL_DEVICE_NUMERIC_VERSION => out.value(platform.device_version()),
