@@ -30,7 +30,7 @@ pub(crate) fn compile(
     };
     let spec = target::machine(&api, &Target::baseline(arch, processor))?;
     // This also registers the back end, once for all children.
-    Machine::new(&api, &spec)?;
+    library::between_forks(|| Machine::new(&api, &spec).map(drop))?;
 
     let bitcode = bitcode.to_vec();
     let mut code = library::in_child_process(move || {

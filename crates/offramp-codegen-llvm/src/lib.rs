@@ -96,7 +96,9 @@ impl Llvm {
     }
 
     fn api(&self) -> Result<Arc<Api>> {
-        self.api.get_or_init(|| Api::load(self.path()).map(Arc::new)).clone()
+        self.api
+            .get_or_init(|| library::between_forks(|| Api::load(self.path())).map(Arc::new))
+            .clone()
     }
 
     /// Translates and optimises `kernel`, and hands the module to `finish`.

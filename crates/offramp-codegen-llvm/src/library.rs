@@ -6,7 +6,7 @@ mod search;
 mod session;
 
 pub(crate) use api::Api;
-pub(crate) use contain::{in_child_process, on_own_thread};
+pub(crate) use contain::{between_forks, in_child_process, on_own_thread};
 pub(crate) use search::Location;
 pub(crate) use session::{FileKind, Machine, MachineSpec, Module};
 

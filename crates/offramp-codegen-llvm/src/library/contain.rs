@@ -56,8 +56,13 @@ pub(super) unsafe extern "C" fn on_fatal_error(reason: *const c_char) {
 pub(crate) fn on_own_thread<T: Send + 'static>(
     job: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    between_forks(|| spawn_and_wait(job))
+}
+
+/// Runs `job`, which may take locks that a child would need. It must not call this again.
+pub(crate) fn between_forks<T>(job: impl FnOnce() -> T) -> T {
     let _running = RUNNING.read();
-    spawn_and_wait(job)
+    job()
 }
 
 fn spawn_and_wait<T: Send + 'static>(
@@ -220,7 +225,7 @@ fn system_error(action: &str, error: &io::Error) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use super::{Error, Result, in_child_process, on_fatal_error, on_own_thread};
+    use super::{Error, Result, between_forks, in_child_process, on_fatal_error, on_own_thread};
 
     fn give_up() -> Result<Vec<u8>> {
         // SAFETY: the reason is a C string.
@@ -238,6 +243,21 @@ mod tests {
     #[test]
     fn a_child_returns_more_than_a_pipe_holds() {
         assert_eq!(in_child_process(|| Ok(vec![7; 1 << 20])).unwrap(), vec![7; 1 << 20]);
+    }
+
+    #[test]
+    fn a_child_inherits_no_lock_that_is_taken_between_forks() {
+        static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let (locked, is_locked) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            between_forks(|| {
+                let _held = LOCK.lock().unwrap();
+                locked.send(()).unwrap();
+                std::thread::sleep(std::time::Duration::from_millis(50));
+            });
+        });
+        is_locked.recv().unwrap();
+        assert_eq!(in_child_process(|| Ok(vec![LOCK.try_lock().is_ok().into()])).unwrap(), [1]);
     }
 
     #[test]
