@@ -13,6 +13,7 @@
 mod clock;
 mod device;
 mod event;
+mod log;
 mod memory;
 mod platform;
 mod program;

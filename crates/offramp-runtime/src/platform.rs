@@ -46,6 +46,7 @@ impl PlatformStatus {
 impl Runtime {
     /// A runtime over `platforms`, the most preferred first. Touches no driver.
     pub fn new(platforms: &[Platform], toolchain: Toolchain) -> Self {
+        crate::log::start();
         let status = |&platform| PlatformStatus { platform, toolchain, devices: OnceLock::new() };
         Self { platforms: platforms.iter().map(status).collect() }
     }

@@ -89,6 +89,19 @@ fn a_bad_version_is_reported_with_the_good_ones() {
 }
 
 #[test]
+fn the_log_says_why_a_call_failed() {
+    let log = |level: &str| {
+        let output =
+            client("linked").arg("bad_handles").env("OFFRAMP_LOG", level).output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert!(log("INFO").contains("is null, released or not offramp's"));
+    assert_eq!(log("warn"), "");
+    assert!(log("loud").contains("OFFRAMP_LOG is `loud`, but it takes `off`"));
+}
+
+#[test]
 fn the_exports_are_the_api_and_nothing_else() {
     let exports =
         run(Command::new("nm").args(["-D", "--defined-only", "-j"]).arg(BUILT.join(LIBRARY)));
