@@ -8,7 +8,7 @@ use crate::link::{Copier, Source, Symbol};
 use crate::{Error, FuncId, Function, Global, GlobalId, Linkage, Module, Result};
 
 /// The last byte is the version.
-const MODULE_MAGIC: &[u8] = b"ORIR\x01";
+const MODULE_MAGIC: &[u8] = b"ORIR\x02";
 const LIBRARY_MAGIC: &[u8] = b"ORIL\x01";
 
 fn encode(magic: &[u8], data: &impl Serialize) -> Vec<u8> {

@@ -19,6 +19,7 @@ mod macros;
 mod binary;
 mod builder;
 pub mod cfg;
+pub mod check;
 mod codegen;
 mod error;
 mod ext;
@@ -26,6 +27,7 @@ mod fold;
 mod function;
 mod gpu;
 mod host;
+pub mod image;
 mod legalize;
 mod link;
 pub mod lower;
@@ -53,8 +55,8 @@ pub use module::{
 };
 pub use op::{Conversion, Op, SwitchTable};
 pub use operators::{
-    AtomicOp, BinaryOp, CastOp, Combine, Fences, FloatCmp, GroupOp, IntCmp, Order, Query, Register,
-    Rounding, Scope, UnaryOp,
+    AtomicOp, BinaryOp, CastOp, Combine, Fences, FloatCmp, GroupOp, ImageOp, ImageShape, ImageType,
+    IntCmp, Order, Query, Register, Rounding, Scope, UnaryOp,
 };
 pub use target::{Arch, Target, Vectors};
 pub use text::parse;

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Function, Space, Type};
+use crate::{Function, ImageType, Space, Type};
 
 entity! {
     /// A function of one module.
@@ -104,7 +104,8 @@ pub enum ArgKind {
     },
     /// A pointer into global, constant or local memory.
     Pointer(Space),
-    /// An image. The parameter is a global pointer to its descriptor.
+    /// An image, passed as a [`Descriptor`](crate::image::Descriptor). The parameter is a global
+    /// pointer to its pixels.
     Image,
     /// A sampler. The parameter is an `i32` of OpenCL C's `CLK_` bits.
     Sampler,
@@ -123,6 +124,8 @@ pub struct ArgInfo {
     pub qualifiers: Qualifiers,
     /// Its access qualifier.
     pub access: Access,
+    /// Its type, if it is an image.
+    pub image: Option<ImageType>,
 }
 
 impl ArgInfo {
@@ -134,7 +137,14 @@ impl ArgInfo {
             type_name: String::new(),
             qualifiers: Qualifiers::empty(),
             access: Access::None,
+            image: None,
         }
+    }
+
+    /// An image of which only the type is known.
+    pub fn of_image(image: ImageType) -> Self {
+        let (type_name, access) = (image.name(), image.access);
+        Self { type_name, access, image: Some(image), ..Self::new(ArgKind::Image) }
     }
 
     /// The argument that a scalar, vector or pointer parameter stands for.

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AtomicOp, BinaryOp, Block, CastOp, Combine, ExtOp, Fences, FloatCmp, FuncId, GlobalId, GroupOp,
-    IntCmp, Order, Query, Register, Rounding, Scope, Space, UnaryOp,
+    ImageOp, ImageShape, ImageType, IntCmp, Order, Query, Register, Rounding, Scope, Space,
+    UnaryOp,
 };
 
 /// The modes of an [`Op::Convert`].
@@ -29,7 +30,8 @@ pub struct SwitchTable {
     pub targets: Vec<Block>,
 }
 
-/// An operation. Those down to [`Op::Unreachable`] are *core*; the rest are *high*.
+/// An operation. Those down to [`Op::Unreachable`] are *core*, and so is [`Op::Texture`]; the rest
+/// are *high*.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// Floats. The function's parameter of this number.
@@ -202,6 +204,19 @@ pub enum Op {
         /// Of the address.
         align: u32,
     },
+    /// Reads, writes or asks about an image of this type.
+    Image(ImageOp, ImageType),
+    /// `[] -> i64`: the texture object that reads one of the kernel's images through a sampler.
+    TextureHandle {
+        /// The image's position among the kernel's arguments.
+        arg: u16,
+        /// OpenCL C's `CLK_` bits.
+        sampler: u8,
+    },
+    /// `[i64 texture object, one scalar for each coordinate]`: this `f32` or `i32` channel of what
+    /// a texture unit reads. A layer is `i32`, and the others are all `f32` or all `i32`. Core on
+    /// NVIDIA only.
+    Texture(ImageShape, u8),
 }
 
 impl Op {
@@ -243,6 +258,8 @@ impl Op {
                 | Self::InsertDynamic
                 | Self::MemCopy { .. }
                 | Self::MemSet { .. }
+                | Self::Image(..)
+                | Self::TextureHandle { .. }
         )
     }
 
@@ -284,7 +301,10 @@ impl Op {
                     | Self::Query(..)
                     | Self::ExtractDynamic
                     | Self::InsertDynamic
+                    | Self::TextureHandle { .. }
+                    | Self::Texture(..)
             )
+            || matches!(self, Self::Image(op, _) if op.is_query())
     }
 
     /// The blocks that a terminator may go to, with repeats.

@@ -424,3 +424,87 @@ named_enum! {
         Rotate: "rotate",
     }
 }
+
+named_enum! {
+    /// The axes of an image.
+    ImageShape {
+        D1: "1d",
+        D1Array: "1d_array",
+        /// One axis, over a buffer. It is never sampled.
+        D1Buffer: "1d_buffer",
+        D2: "2d",
+        D2Array: "2d_array",
+        D3: "3d",
+    }
+}
+
+impl ImageShape {
+    /// The axes that a sampler addresses and filters.
+    pub fn dimensions(self) -> u16 {
+        match self {
+            Self::D1 | Self::D1Array | Self::D1Buffer => 1,
+            Self::D2 | Self::D2Array => 2,
+            Self::D3 => 3,
+        }
+    }
+
+    /// Whether one more coordinate picks a layer.
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::D1Array | Self::D2Array)
+    }
+
+    /// The numbers that name a texel: one for each dimension, and then the layer.
+    pub fn coordinates(self) -> u16 {
+        self.dimensions() + u16::from(self.is_array())
+    }
+}
+
+/// What a kernel's source says of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ImageType {
+    /// Its axes.
+    pub shape: ImageShape,
+    /// Whether it is a depth image, whose texel is one number and not four.
+    pub depth: bool,
+    /// What the kernel may do with it.
+    pub access: crate::Access,
+}
+
+impl ImageType {
+    /// What OpenCL C calls the type, such as `image2d_array_t`.
+    pub fn name(self) -> String {
+        format!("image{}{}_t", self.shape, if self.depth { "_depth" } else { "" })
+    }
+
+    /// The lanes of a texel.
+    pub fn texel_lanes(self) -> u16 {
+        if self.depth { 1 } else { 4 }
+    }
+}
+
+named_enum! {
+    /// A use of an image, which is the first operand: a kernel's parameter, or a choice among such.
+    /// Coordinates have [`ImageShape::coordinates`] lanes. A texel has [`ImageType::texel_lanes`]
+    /// of `f32`, `f16` or `i32`, and the image's format says whether integers are signed.
+    ImageOp {
+        /// `[image, i32 coordinates] -> texel`. Outside the image the result is unspecified.
+        Read: "read",
+        /// `[image, i32 sampler, i32 or f32 coordinates] -> texel`.
+        Sample: "sample",
+        /// `[image, i32 coordinates, texel]`. Outside the image it does nothing.
+        Write: "write",
+        /// `[image]`: the `i32` extent along each coordinate.
+        Size: "size",
+        /// `[image] -> i32`: one of OpenCL C's `CLK_R` and so on.
+        ChannelOrder: "channel_order",
+        /// `[image] -> i32`: one of OpenCL C's `CLK_SNORM_INT8` and so on.
+        ChannelType: "channel_type",
+    }
+}
+
+impl ImageOp {
+    /// Whether it touches no texel.
+    pub fn is_query(self) -> bool {
+        self >= Self::Size
+    }
+}

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use super::body::Body;
 use super::lex::{Line, Parsed, parse_hex};
 use crate::{
-    Access, ArgInfo, ArgKind, Error, FuncId, Function, Global, GlobalId, KernelInfo, Linkage,
-    Module, Relocation, Result, Space, SpecConstant, Type,
+    Access, ArgInfo, ArgKind, Error, FuncId, Function, Global, GlobalId, ImageShape, ImageType,
+    KernelInfo, Linkage, Module, Relocation, Result, Space, SpecConstant, Type,
 };
 
 /// The id of each function and global, by name.
@@ -154,6 +154,11 @@ pub(super) fn parse_attribute(
     Ok(true)
 }
 
+pub(super) fn parse_image_type(line: &mut Line<'_>) -> Parsed<ImageType> {
+    let (shape, depth) = (line.named(ImageShape::from_name)?, line.eat("depth"));
+    Ok(ImageType { shape, depth, access: line.named(Access::from_name)? })
+}
+
 fn parse_arg(line: &mut Line<'_>) -> Parsed<ArgInfo> {
     let (word, open) = (line.word(), line.eat("("));
     let kind = match word {
@@ -163,10 +168,18 @@ fn parse_arg(line: &mut Line<'_>) -> Parsed<ArgInfo> {
         "sampler" => ArgKind::Sampler,
         _ => return Err(format!("`{word}` is no kind of argument")),
     };
+    let image = (kind == ArgKind::Image).then(|| parse_image_type(line)).transpose()?;
     if open {
         line.expect(")")?;
     }
     let (name, type_name, access) =
         (line.string()?, line.string()?, line.named(Access::from_name)?);
-    Ok(ArgInfo { kind, name, type_name, access, qualifiers: line.flags("+") })
+    Ok(ArgInfo {
+        name,
+        type_name,
+        access,
+        image,
+        qualifiers: line.flags("+"),
+        ..ArgInfo::new(kind)
+    })
 }

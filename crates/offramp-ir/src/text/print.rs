@@ -5,7 +5,8 @@ use std::fmt::{self, Display, Formatter};
 use rustc_hash::FxHashSet;
 
 use crate::{
-    ArgInfo, ArgKind, Function, Global, Inst, KernelInfo, Linkage, Module, Op, Type, Value,
+    ArgInfo, ArgKind, Function, Global, ImageType, Inst, KernelInfo, Linkage, Module, Op, Type,
+    Value,
 };
 
 /// The text of each symbol. Without a module, symbols print as their ids.
@@ -72,6 +73,10 @@ fn lane(ty: Type, bits: u64) -> String {
     }
 }
 
+fn image_type(image: ImageType) -> String {
+    format!("{}{} {}", image.shape, if image.depth { " depth" } else { "" }, image.access)
+}
+
 fn operation(op: &Op, names: &Names) -> String {
     let sign = |signed| if signed { "signed" } else { "unsigned" };
     match op {
@@ -123,6 +128,9 @@ fn operation(op: &Op, names: &Names) -> String {
         Op::AsyncCopy { element_bytes } => format!("async_copy({element_bytes})"),
         Op::MemCopy { align } => format!("memcopy({align})"),
         Op::MemSet { align } => format!("memset({align})"),
+        Op::Image(op, image) => format!("image({op} {})", image_type(*image)),
+        Op::TextureHandle { arg, sampler } => format!("texture_handle({arg} {sampler})"),
+        Op::Texture(shape, channel) => format!("texture({shape} {channel})"),
         _ => joined(BARE.iter().find(|(_, bare)| bare == op).map(|(name, _)| name), ""),
     }
 }
@@ -184,7 +192,7 @@ fn write_arg(f: &mut Formatter<'_>, arg: &ArgInfo) -> fmt::Result {
     let kind = match arg.kind {
         ArgKind::Value { size, align } => format!("value({size} {align})"),
         ArgKind::Pointer(space) => format!("pointer({space})"),
-        ArgKind::Image => "image".into(),
+        ArgKind::Image => format!("image({})", joined(arg.image.map(image_type), "")),
         ArgKind::Sampler => "sampler".into(),
     };
     let (name, type_name) = (quoted(&arg.name), quoted(&arg.type_name));

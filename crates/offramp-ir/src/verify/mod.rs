@@ -1,6 +1,7 @@
 //! Checks that a module obeys the rules that every pass assumes.
 
 mod ext;
+mod images;
 mod operands;
 
 use crate::cfg::{Cfg, Dominators};
@@ -77,7 +78,9 @@ fn check_signature(func: &Function) -> Check {
             }
             ArgKind::Pointer(Space::Private | Space::Generic) => false,
             ArgKind::Pointer(declared) => space == Some(declared),
-            ArgKind::Image => space == Some(Space::Global),
+            ArgKind::Image => {
+                space == Some(Space::Global) && arg.image.is_some_and(images::is_valid)
+            }
             ArgKind::Sampler => ty == crate::Type::I32,
         };
         if !valid {

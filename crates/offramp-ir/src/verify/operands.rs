@@ -1,6 +1,6 @@
 //! The types that each operation takes and gives.
 
-use super::{Check, ext, require};
+use super::{Check, ext, images, require};
 use crate::{
     AtomicOp, BinaryOp, CastOp, Combine, Function, GroupOp, Module, Op, Scalar, Scope, Space, Type,
     Value,
@@ -80,6 +80,9 @@ fn accepts(op: &Op, ty: Type, args: &[Type]) -> bool {
         (Op::AsyncCopy { element_bytes: 1.. }, &[to, from, Type::I64, Type::I64, Type::I64]) => {
             is_pointer(to) && is_pointer(from) && ty == Type::I64
         }
+        (&Op::Image(op, image), _) => images::accepts(op, image, ty, args),
+        (Op::TextureHandle { .. }, []) => ty == Type::I64,
+        (&Op::Texture(shape, 0..4), [Type::I64, at @ ..]) => images::accepts_fetch(shape, ty, at),
         _ if ty.is_void() => accepts_effect(op, args),
         _ => accepts_vector(op, ty, args) || accepts_load(op, ty, args),
     }
