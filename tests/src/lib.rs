@@ -2,8 +2,11 @@
 //! of the runtime above it, through the public API.
 
 mod allocations;
+mod checked;
 mod context;
 pub mod differential;
+mod failures;
+mod images;
 pub mod kernels;
 pub mod math;
 mod native;
@@ -43,6 +46,9 @@ pub fn cases() -> impl Iterator<Item = &'static Case> {
     native::GROUPS
         .iter()
         .chain(portable::GROUPS)
+        .chain(images::GROUPS)
+        .chain(checked::GROUPS)
+        .chain(failures::GROUPS)
         .copied()
         .flatten()
         .chain(math::CASES)

@@ -22,7 +22,7 @@ pub use offramp_cache as cache;
 pub use offramp_clc as clc;
 pub use offramp_ir as ir;
 pub use offramp_ir::lower::{
-    Buffers, Geometry, Hidden, Launch, Lowered, Param, Variable, Variables, Variant,
+    Bindings, Buffers, Geometry, Hidden, Launch, Lowered, Param, Variable, Variables, Variant,
 };
 pub use offramp_ir::{Arch, CodeGenerator, Module, Target};
 pub use offramp_spirv as spirv;

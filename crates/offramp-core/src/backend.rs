@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Address, Capabilities, Command, DeviceInfo, Error, Result};
+use crate::{
+    Address, Capabilities, Command, DeviceInfo, Error, Pixels, RawTexture, Result, Sampling,
+};
 
 /// A family of devices behind one driver.
 #[derive(Clone, Copy, Debug)]
@@ -214,6 +216,43 @@ pub trait Backend: Send + Sync {
     /// # Safety
     /// Every submission of it has finished.
     unsafe fn destroy_graph(&self, _graph: RawGraph) {}
+
+    /// Whether texture units can sample these pixels, which are in the device's own memory. A
+    /// backend that ever says so overrides the three methods after this.
+    fn takes_texture(&self, _pixels: &Pixels) -> bool {
+        false
+    }
+
+    /// Creates a texture. It touches no pixels.
+    ///
+    /// # Safety
+    /// The backend takes `pixels`.
+    unsafe fn create_texture(&self, _pixels: &Pixels, _sampling: Sampling) -> Result<RawTexture> {
+        Err(no_textures(self.info()))
+    }
+
+    /// Enqueues a copy of `pixels` into the volume texture that was made from them.
+    ///
+    /// # Safety
+    /// As [`Backend::submit`] for a command that reads the pixels and writes the texture.
+    unsafe fn refresh_texture(
+        &self,
+        _queue: RawQueue,
+        _texture: RawTexture,
+        _pixels: &Pixels,
+    ) -> Result<()> {
+        Err(no_textures(self.info()))
+    }
+
+    /// Destroys a texture.
+    ///
+    /// # Safety
+    /// No unfinished command uses it.
+    unsafe fn destroy_texture(&self, _texture: RawTexture) {}
+}
+
+fn no_textures(info: &DeviceInfo) -> Error {
+    Error::Unsupported(format!("{} has no texture units", info.name))
 }
 
 fn no_graphs(info: &DeviceInfo) -> Error {

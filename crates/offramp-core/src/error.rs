@@ -98,6 +98,9 @@ pub enum Error {
     /// A host callback panicked.
     #[error("a host callback panicked: {0}")]
     CallbackPanicked(String),
+    /// A check stopped a kernel's mistake. The text is the report. The queue stays usable.
+    #[error("{0}")]
+    KernelFault(String),
     /// An environment variable holds a value that it does not take.
     #[error("{variable} is `{value}`, but it takes {expected}")]
     InvalidSetting {
@@ -136,6 +139,7 @@ pub enum ErrorKind {
     Driver,
     CallbackPanicked,
     InvalidSetting,
+    KernelFault,
 }
 
 impl Error {
@@ -162,6 +166,7 @@ impl Error {
             Self::DeviceLost(_) => ErrorKind::DeviceLost,
             Self::Driver(_) => ErrorKind::Driver,
             Self::CallbackPanicked(_) => ErrorKind::CallbackPanicked,
+            Self::KernelFault(_) => ErrorKind::KernelFault,
             Self::InvalidSetting { .. } => ErrorKind::InvalidSetting,
         }
     }

@@ -11,6 +11,7 @@ mod error;
 mod handle;
 mod info;
 pub mod setting;
+mod texture;
 pub mod wait;
 
 pub use backend::{
@@ -21,3 +22,4 @@ pub use command::{Address, Command, Grid, Rect};
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Handle, HandleKind, HandleProblem, HandleTable};
 pub use info::{Capabilities, DeviceInfo, DeviceType, FloatCaps, Target, VectorWidths};
+pub use texture::{Edge, Pixels, RawTexture, Sampling, Texel};

@@ -13,6 +13,7 @@
 mod clock;
 mod device;
 mod event;
+mod image;
 mod log;
 mod memory;
 mod platform;
@@ -25,6 +26,7 @@ mod watcher;
 
 pub use device::Device;
 pub use event::Event;
+pub use image::{Image, ImageArg, ImageLayout, encode_pixel};
 pub use memory::{Access, HostAccess, Memory, Region, RegionKind, Use, free_all_raw, free_raw};
 pub use offramp_compiler as compiler;
 pub use offramp_core::{
@@ -33,8 +35,8 @@ pub use offramp_core::{
 };
 pub use platform::{PlatformStatus, Runtime};
 pub use program::{
-    Arg, Generator, Kernel, Module, Occupancy, PRINTF_BUFFER_BYTES, Param, ParamKind, Program,
-    Range, Toolchain,
+    Arg, Generator, Kernel, Module, Occupancy, PRINTF_BUFFER_BYTES, Packed, Param, ParamKind,
+    Program, Range, Toolchain,
 };
 pub use queue::{Blocking, Queue, Recording};
 pub use transfer::{Location, Pitched};

@@ -60,27 +60,39 @@ impl<T: Pod> sealed::Arg for T {
     }
 }
 
+impl<'a, T: Pod> Slice<'a, T> {
+    #[inline]
+    fn raw_for(self, access: Access) -> Raw<'a> {
+        Raw::Memory {
+            memory: self.memory,
+            offset: self.byte_offset(),
+            len: self.byte_len(),
+            access,
+        }
+    }
+}
+
 impl<T: Pod> sealed::Arg for &Buffer<T> {
     fn raw(&self) -> Raw<'_> {
-        Raw::Memory { memory: &self.memory, offset: 0, access: Access::Read }
+        Slice::from(*self).raw_for(Access::Read)
     }
 }
 
 impl<T: Pod> sealed::Arg for &mut Buffer<T> {
     fn raw(&self) -> Raw<'_> {
-        Raw::Memory { memory: &self.memory, offset: 0, access: Access::Write }
+        Slice::from(&**self).raw_for(Access::Write)
     }
 }
 
 impl<T: Pod> sealed::Arg for Slice<'_, T> {
     fn raw(&self) -> Raw<'_> {
-        Raw::Memory { memory: self.memory, offset: self.byte_offset(), access: Access::Read }
+        self.raw_for(Access::Read)
     }
 }
 
 impl<T: Pod> sealed::Arg for SliceMut<'_, T> {
     fn raw(&self) -> Raw<'_> {
-        Raw::Memory { memory: self.0.memory, offset: self.0.byte_offset(), access: Access::Write }
+        self.0.raw_for(Access::Write)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::image::Descriptor;
 use crate::{ArgInfo, ArgKind, Builder, Error, Op, Result, Space, Type, Value};
 
 /// The most bytes that a kernel's own arguments may take.
@@ -9,8 +10,12 @@ const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
 /// The argument block is aligned to no more than this.
 const MAX_ARGUMENT_ALIGN: u32 = 128;
 
+/// For each image or sampler argument in order, the bits of its
+/// [`Binding`](crate::image::Binding) or [`Sampler`](crate::image::Sampler).
+pub type Bindings = smallvec::SmallVec<[u16; 8]>;
+
 /// What a compiled kernel may assume about its launches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Variant {
     /// The group size that the backend is always launched with.
@@ -18,6 +23,8 @@ pub struct Variant {
     /// If false, the offset is zero, the range is one backend launch of equal groups, and each
     /// global size is below 2^31.
     pub general: bool,
+    /// Its images and samplers. Empty when no launch is in view, and then any will do.
+    pub bindings: Bindings,
 }
 
 impl Variant {
@@ -76,6 +83,13 @@ pub enum Hidden {
     Variables,
     /// [`Buffers::printf`].
     PrintfBuffer,
+    /// A texture handle, for an image whose binding has textures.
+    Texture {
+        /// The image's place among all the kernel's arguments.
+        arg: u16,
+        /// The sampler's bits.
+        sampler: u8,
+    },
 }
 
 /// Where one of a kernel's own arguments is in the argument block. A local pointer is 8 bytes that
@@ -99,7 +113,8 @@ pub fn lay_out_params(kernel: &str, args: &[ArgInfo]) -> Result<Vec<Param>> {
     let place = |arg: &ArgInfo| {
         let (size, align) = match arg.kind {
             ArgKind::Value { size, align } => (size, align.min(MAX_ARGUMENT_ALIGN)),
-            ArgKind::Pointer(_) | ArgKind::Image => (8, 8),
+            ArgKind::Pointer(_) => (8, 8),
+            ArgKind::Image => (Descriptor::BYTES as u32, 8),
             ArgKind::Sampler => (4, 4),
         };
         let offset = end.next_multiple_of(align.into());
@@ -138,7 +153,7 @@ impl Launch {
         self.hidden.iter().any(|entry| entry.0 == hidden)
     }
 
-    /// Writes the hidden arguments into `block`.
+    /// Writes the hidden arguments, all but textures, into `block`.
     ///
     /// # Panics
     /// If `block` is shorter than [`arg_bytes`](Self::arg_bytes).
@@ -156,6 +171,7 @@ impl Launch {
                 Hidden::FirstGroup(axis) => geometry.first_group[usize::from(axis)],
                 Hidden::Variables => buffers.variables,
                 Hidden::PrintfBuffer => buffers.printf,
+                Hidden::Texture { .. } => continue,
             };
             block[offset as usize..][..8].copy_from_slice(&value.to_le_bytes());
         }

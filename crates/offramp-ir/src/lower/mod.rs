@@ -6,7 +6,7 @@ mod launch;
 mod queries;
 
 pub use globals::{Variable, Variables, local_bytes};
-pub use launch::{Buffers, Geometry, Hidden, Launch, Param, Variant, lay_out_params};
+pub use launch::{Bindings, Buffers, Geometry, Hidden, Launch, Param, Variant, lay_out_params};
 pub(crate) use queries::{group_items, linear_id, register};
 
 use crate::{
@@ -48,7 +48,7 @@ pub fn lower_kernel(
         )));
     }
     let group_size = variant.group_size.or(info.required_group_size.filter(|_| !variant.general));
-    let variant = Variant { group_size, ..*variant };
+    let variant = Variant { group_size, ..variant.clone() };
 
     let mut launch = Launch::default();
     arguments::mark_invariant_loads(&mut func, &info);

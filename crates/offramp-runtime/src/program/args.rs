@@ -1,11 +1,12 @@
 //! Packing a list of arguments into the block that a kernel takes.
 
+use offramp_compiler::ir::image::Sampler;
 use offramp_core::{Address, Error, Result};
 use smallvec::SmallVec;
 
-use super::{Kernel, Param, ParamKind, Range};
+use super::{Kernel, Packed, Param, ParamKind, Range};
 use crate::memory::INLINE_USES;
-use crate::{Access, Memory, Queue, Use};
+use crate::{Access, Image, ImageArg, Memory, Queue, Use};
 
 const POINTER_BYTES: usize = size_of::<Address>();
 /// An argument block of up to this size is built without allocating.
@@ -54,12 +55,25 @@ pub enum Arg<'a> {
         memory: &'a Memory,
         /// Where in it the pointer points.
         offset: usize,
+        /// How many bytes from there the kernel may touch.
+        len: usize,
         /// What the kernel does to it.
         access: Access,
     },
     /// Bytes of local memory for each group: a `local` pointer parameter's, or a native kernel's
     /// dynamic shared memory, which is not a parameter.
     Local(usize),
+    /// An image in tracked memory.
+    Image {
+        /// Its layout.
+        image: &'a Image,
+        /// The allocation that holds all its pixels.
+        memory: &'a Memory,
+        /// What the kernel does to it.
+        access: Access,
+    },
+    /// A sampler.
+    Sampler(Sampler),
 }
 
 impl Queue {
@@ -76,6 +90,7 @@ impl Queue {
         let block = block.first(kernel.args_size());
         let mut uses: SmallVec<[Use<'_>; INLINE_USES]> = SmallVec::new();
         let mut local: SmallVec<[usize; INLINE_USES]> = SmallVec::new();
+        let mut images: SmallVec<[ImageArg<'_>; 4]> = SmallVec::new();
         let mut params = kernel.params().iter();
         for arg in args {
             if let Arg::Local(bytes) = *arg {
@@ -91,29 +106,45 @@ impl Queue {
             let slot = &mut block[param.offset..][..param.size];
             match *arg {
                 Arg::Value(bytes) => slot.copy_from_slice(bytes),
-                Arg::Memory { memory, offset, access } => {
+                Arg::Memory { memory, offset, access, .. } => {
                     let address = memory.pointer_for(self.device(), offset)?;
                     slot[..POINTER_BYTES].copy_from_slice(&address.to_ne_bytes());
                     uses.push(Use { memory, access });
                 }
                 Arg::Local(_) => {}
+                Arg::Image { image, memory, access } => {
+                    image.device().expect_user("image", self.device())?;
+                    slot.copy_from_slice(&image.descriptor().to_bytes());
+                    images.push(ImageArg { image, revision: None });
+                    uses.push(Use { memory, access });
+                }
+                Arg::Sampler(sampler) => slot.copy_from_slice(&sampler.to_bits().to_le_bytes()),
             }
         }
         if params.next().is_some() {
             return Err(refusal(kernel, args));
         }
+        let packed = Packed { args: block, local: &local, uses: &uses, images: &images };
         // SAFETY: the contracts are the same, and `uses` lists the memory in `args`.
-        unsafe { self.launch_packed(kernel, range, block, &local, &uses) }
+        unsafe { self.launch_with(kernel, range, &packed) }
     }
 }
 
 impl Arg<'_> {
     #[inline]
     fn suits(&self, param: &Param) -> bool {
+        use ParamKind::{Constant, Global, Opaque, Value};
         match self {
-            Self::Value(bytes) => param.kind != ParamKind::Local && bytes.len() == param.size,
-            Self::Memory { .. } => param.kind != ParamKind::Value && param.size == POINTER_BYTES,
+            Self::Value(bytes) => {
+                matches!(param.kind, Opaque | Value | Global | Constant)
+                    && bytes.len() == param.size
+            }
+            Self::Memory { .. } => {
+                matches!(param.kind, Opaque | Global | Constant) && param.size == POINTER_BYTES
+            }
             Self::Local(_) => param.kind == ParamKind::Local,
+            Self::Image { .. } => param.kind == ParamKind::Image,
+            Self::Sampler(_) => param.kind == ParamKind::Sampler,
         }
     }
 }
@@ -140,12 +171,16 @@ fn wrong_argument(kernel: &Kernel, index: usize, arg: &Arg<'_>, param: &Param) -
         Arg::Value(bytes) => format!("a value of {} bytes", bytes.len()),
         Arg::Memory { .. } => "a buffer".to_owned(),
         Arg::Local(_) => "local memory".to_owned(),
+        Arg::Image { .. } => "an image".to_owned(),
+        Arg::Sampler(_) => "a sampler".to_owned(),
     };
     let wanted = match param.kind {
         ParamKind::Opaque => format!("{} bytes", param.size),
         ParamKind::Value => format!("a value of {} bytes", param.size),
         ParamKind::Global | ParamKind::Constant => "a buffer".to_owned(),
         ParamKind::Local => "local memory".to_owned(),
+        ParamKind::Image => "an image".to_owned(),
+        ParamKind::Sampler => "a sampler".to_owned(),
     };
     let name = param.name.as_ref().map_or_else(String::new, |name| format!(" (`{name}`)"));
     mismatch(kernel, format!("argument {index}{name} is {given}, but the parameter takes {wanted}"))

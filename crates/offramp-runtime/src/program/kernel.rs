@@ -27,6 +27,10 @@ pub enum ParamKind {
     Constant,
     /// A pointer to local memory, whose size is given at launch. It has no bytes of its own.
     Local,
+    /// An image.
+    Image,
+    /// A sampler.
+    Sampler,
 }
 
 /// One parameter of a kernel.
@@ -59,12 +63,16 @@ pub(super) struct Signature {
     /// Where the last parameter ends.
     pub(super) args_size: usize,
     pub(super) required_group: Option<[u32; 3]>,
+    /// Whether it takes an image or a sampler.
+    pub(super) has_bindings: bool,
 }
 
 impl Signature {
     pub(super) fn new(name: String, params: Vec<Param>, required_group: Option<[u32; 3]>) -> Self {
         let args_size = params.iter().map(|param| param.offset + param.size).max().unwrap_or(0);
-        Self { name, params, args_size, required_group }
+        let has_bindings =
+            params.iter().any(|param| matches!(param.kind, ParamKind::Image | ParamKind::Sampler));
+        Self { name, params, args_size, required_group, has_bindings }
     }
 }
 

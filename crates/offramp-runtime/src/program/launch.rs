@@ -8,7 +8,20 @@ use super::kernel::Body;
 use super::portable::Call;
 use super::{Kernel, Range, range};
 use crate::timeline::Op;
-use crate::{Blocking, Queue, Use};
+use crate::{Blocking, ImageArg, Queue, Use};
+
+/// The arguments of a launch, laid out by the caller.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Packed<'a> {
+    /// The block that [`Kernel::params`] describes. It may have padding at its end.
+    pub args: &'a [u8],
+    /// The bytes for each `local` pointer parameter.
+    pub local: &'a [usize],
+    /// The tracked memory that the kernel reaches.
+    pub uses: &'a [Use<'a>],
+    /// The image of each descriptor in the block, in order.
+    pub images: &'a [ImageArg<'a>],
+}
 
 impl Kernel {
     /// Compiles now what a launch over `range` would have to.
@@ -48,6 +61,22 @@ impl Queue {
         local: &[usize],
         uses: &[Use<'_>],
     ) -> Result<()> {
+        // SAFETY: the contracts are the same.
+        unsafe { self.launch_with(kernel, range, &Packed { args, local, uses, images: &[] }) }
+    }
+
+    /// Launches as [`Queue::launch_packed`] does, with images too.
+    ///
+    /// # Safety
+    /// As [`Queue::launch_packed`]. The memory of each image is among what the kernel reaches.
+    #[inline]
+    pub unsafe fn launch_with(
+        &self,
+        kernel: &Kernel,
+        range: &Range,
+        packed: &Packed<'_>,
+    ) -> Result<()> {
+        let Packed { args, local, uses, images } = *packed;
         kernel.device().expect_user("kernel", self.device())?;
         let Some(args) = args.get(..kernel.args_size()) else {
             let (given, wanted) = (args.len(), kernel.args_size());
@@ -59,7 +88,7 @@ impl Queue {
         self.keep_for_replay(kernel);
         match &kernel.0.body {
             Body::Portable(program, index) => {
-                let call = Call { kernel, range, args, local, uses };
+                let call = Call { kernel, range, args, local, uses, images };
                 // SAFETY: the contracts are the same, and the block has been cut to size.
                 unsafe { program.launch(self, *index, &call) }
             }

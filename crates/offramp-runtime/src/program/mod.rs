@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 
 pub use self::args::Arg;
 pub use self::kernel::{Kernel, Occupancy, Param, ParamKind};
+pub use self::launch::Packed;
 use self::native::Native;
 use self::portable::Portable;
 pub use self::portable::{Generator, Module, PRINTF_BUFFER_BYTES, Toolchain};

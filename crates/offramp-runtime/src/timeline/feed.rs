@@ -234,10 +234,16 @@ impl Turn<'_> {
     /// # Safety
     /// As [`offramp_core::Backend::submit`].
     pub(crate) unsafe fn submit(&mut self, command: &Command<'_>) -> Result<()> {
+        let backend = self.device().backend();
+        // SAFETY: the caller vouches for the command, and nothing else submits meanwhile.
+        self.with_queue(|queue| unsafe { backend.submit(queue, command) })
+    }
+
+    /// Lets `enqueue` add work to the driver's queue, which it has to itself.
+    pub(crate) fn with_queue<R>(&mut self, enqueue: impl FnOnce(offramp_core::RawQueue) -> R) -> R {
         self.drained = false;
         let _state = self.timeline.state.lock();
-        // SAFETY: the caller vouches for the command, and the lock is held.
-        unsafe { self.device().backend().submit(self.timeline.raw, command) }
+        enqueue(self.timeline.raw)
     }
 
     /// Waits for all that the driver has been given.

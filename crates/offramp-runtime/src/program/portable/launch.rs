@@ -7,17 +7,19 @@ use offramp_compiler::{Buffers, Geometry, Hidden, Variant};
 use offramp_core::{Command, Error, Grid, Result};
 use smallvec::SmallVec;
 
-use super::{Portable, printf};
+use super::{Portable, images, printf};
 use crate::memory::INLINE_USES;
 use crate::program::args::{ArgBlock, mismatch};
 use crate::program::{Kernel, ParamKind, Range, range};
 use crate::timeline::Op;
-use crate::{Access, Blocking, Queue, Use};
+use crate::{Access, Blocking, ImageArg, Queue, Use};
 
 /// Each `local` pointer argument is aligned for the widest vector.
 const LOCAL_ALIGNMENT: u64 = 128;
 /// A launch is refused if it would take more pieces than this.
 const MOST_PIECES: u64 = 1 << 16;
+
+type Uses<'a> = SmallVec<[Use<'a>; INLINE_USES]>;
 
 /// A run of equal groups along one axis.
 #[derive(Clone, Copy)]
@@ -70,6 +72,7 @@ pub(in crate::program) struct Call<'a> {
     pub(in crate::program) args: &'a [u8],
     pub(in crate::program) local: &'a [usize],
     pub(in crate::program) uses: &'a [Use<'a>],
+    pub(in crate::program) images: &'a [ImageArg<'a>],
 }
 
 /// A range, checked and cut into the pieces that a backend can launch.
@@ -112,9 +115,14 @@ impl Portable {
         range: &Range,
     ) -> Result<()> {
         let Some(plan) = self.plan(index, kernel, range)? else { return Ok(()) };
-        let general = plan.general;
+        if kernel.0.signature.has_bindings {
+            // Its code depends on the arguments.
+            return Ok(());
+        }
+        let mut wanted = Variant::default();
+        wanted.general = plan.general;
         plan.for_each_piece(|_, groups, size| {
-            self.variant_for(index, groups, size, general).map(drop)
+            self.variant_for(index, groups, size, &mut wanted).map(drop)
         })
     }
 
@@ -130,15 +138,19 @@ impl Portable {
         let mut block = ArgBlock::new();
         let dynamic_local = self.unpack(index, call, &mut block)?;
         let Some(plan) = self.plan(index, call.kernel, call.range)? else { return Ok(()) };
-        let (block, general) = (&mut block, plan.general);
+        let mut wanted = Variant::default();
+        wanted.general = plan.general;
+        if call.kernel.0.signature.has_bindings {
+            wanted.bindings = images::bindings(call)?;
+        }
         let mut pieces = Pieces {
             portable: self,
             queue,
             index,
             call,
-            block,
+            block: &mut block,
             dynamic_local,
-            general,
+            wanted,
             printed: false,
         };
         // SAFETY: the caller vouches for the whole range, and each piece is a part of it.
@@ -229,7 +241,8 @@ struct Pieces<'a> {
     call: &'a Call<'a>,
     block: &'a mut ArgBlock,
     dynamic_local: u64,
-    general: bool,
+    /// All but the group size.
+    wanted: Variant,
     printed: bool,
 }
 
@@ -244,22 +257,32 @@ impl Pieces<'_> {
         group_size: [u32; 3],
     ) -> Result<()> {
         let (portable, kernel) = (self.portable, self.call.kernel);
-        let compiled = portable.variant_for(self.index, groups, group_size, self.general)?;
+        let compiled = portable.variant_for(self.index, groups, group_size, &mut self.wanted)?;
         range::check_fit(kernel, &compiled.entry.limits, group_size.iter().product())?;
         let dynamic = self.dynamic_local.saturating_add(compiled.layout.extra_local_bytes.into());
         let dynamic_local = range::check_local(kernel, &compiled.entry.limits, dynamic)?;
 
         let variables = portable.variables.as_ref().map_or(0, |variables| variables.address());
         let mut buffers = Buffers { variables, printf: 0 };
-        let mut with_printf: SmallVec<[Use<'_>; INLINE_USES]>;
+        let args = self.block.first(compiled.layout.arg_bytes as usize);
+        let textures;
+        let (mut with_textures, mut with_printf): (Uses<'_>, Uses<'_>);
         let mut uses = self.call.uses;
+        if !self.call.images.is_empty() {
+            // SAFETY: the caller vouches for the images, whose bindings chose this code.
+            textures =
+                unsafe { images::bind_textures(self.queue, self.call, &compiled.layout, args) }?;
+            with_textures = SmallVec::from_slice(uses);
+            with_textures
+                .extend(textures.iter().map(|memory| Use { memory, access: Access::Read }));
+            uses = &with_textures;
+        }
         if compiled.layout.uses(Hidden::PrintfBuffer) {
             let memory = portable.printf_buffer()?;
             with_printf = SmallVec::from_slice(uses);
             with_printf.push(Use { memory, access: Access::Write });
             (buffers.printf, uses, self.printed) = (memory.address(), &with_printf, true);
         }
-        let args = self.block.first(compiled.layout.arg_bytes as usize);
         compiled.layout.fill(args, geometry, &buffers);
         let grid = Grid { groups, group_size, dynamic_local };
         let launch = Command::Launch { kernel: compiled.entry.raw, grid, args };

@@ -1,6 +1,7 @@
 //! Programs that arrive as SPIR-V or source, and are compiled for the device one kernel variant at
 //! a time, at first use.
 
+mod images;
 mod launch;
 mod module;
 mod printf;
@@ -135,12 +136,8 @@ impl Portable {
                 ArgKind::Pointer(Space::Local) => ParamKind::Local,
                 ArgKind::Pointer(Space::Constant) => ParamKind::Constant,
                 ArgKind::Pointer(_) => ParamKind::Global,
-                ArgKind::Image | ArgKind::Sampler => {
-                    let name = &declared.name;
-                    return Err(Error::Unsupported(format!(
-                        "`{name}` takes an image or a sampler, which offramp does not have"
-                    )));
-                }
+                ArgKind::Image => ParamKind::Image,
+                ArgKind::Sampler => ParamKind::Sampler,
             };
             let (size, align) =
                 if kind == ParamKind::Local { (0, 1) } else { (layout.size, layout.align) };

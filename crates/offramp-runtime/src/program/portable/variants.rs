@@ -44,46 +44,45 @@ impl Variants {
     }
 }
 
-fn variant(group_size: Option<[u32; 3]>, general: bool) -> Variant {
-    let mut variant = Variant::default();
-    (variant.group_size, variant.general) = (group_size, general);
-    variant
-}
-
 impl Portable {
-    /// The code for a launch of `kernel` with this many `groups` of size `group`.
+    /// The code for a launch of `kernel` with this many `groups` of size `group`. It is `wanted`,
+    /// whose group size this overwrites.
     #[inline]
     pub(super) fn variant_for(
         &self,
         kernel: usize,
         groups: [u32; 3],
         group: [u32; 3],
-        general: bool,
+        wanted: &mut Variant,
     ) -> Result<&Compiled> {
-        let (variants, special) = (&self.variants[kernel], variant(Some(group), general));
-        if let Some(compiled) = variants.find(&special) {
+        let variants = &self.variants[kernel];
+        wanted.group_size = Some(group);
+        if let Some(compiled) = variants.find(wanted) {
             return Ok(compiled);
         }
-        let (shared, count) = (variant(None, general), variants.iter().count());
+        let count = variants.iter().filter(|one| one.variant.bindings == wanted.bindings).count();
         let items =
             groups.iter().chain(&group).fold(1, |items: u64, &n| items.saturating_mul(n.into()));
+        wanted.group_size = None;
         let is_worth_it = (items >= LARGE_LAUNCH && count < MOST_VARIANTS)
-            || (count < FEW_VARIANTS && variants.find(&shared).is_none());
+            || (count < FEW_VARIANTS && variants.find(wanted).is_none());
         if !is_worth_it {
-            let compiled = self.variant(kernel, shared)?;
+            let compiled = self.variant(kernel, wanted)?;
             // Code for one size is made to fit it, by spilling registers if need be.
             if group.iter().product::<u32>() <= compiled.entry.limits.max_group_size {
                 return Ok(compiled);
             }
         }
-        self.variant(kernel, special)
+        wanted.group_size = Some(group);
+        self.variant(kernel, wanted)
     }
 
     /// The code that answers questions about `kernel` when no launch is in view, and the bytes of
     /// its local variables that a launch must ask for as dynamic local memory.
     pub(in crate::program) fn plain_entry(&self, kernel: usize) -> Result<(&Entry, u32)> {
-        let required = self.compiled.kernels()[kernel].info.required_group_size;
-        let compiled = self.variant(kernel, variant(required, false))?;
+        let mut plain = Variant::default();
+        plain.group_size = self.compiled.kernels()[kernel].info.required_group_size;
+        let compiled = self.variant(kernel, &plain)?;
         Ok((&compiled.entry, compiled.layout.extra_local_bytes))
     }
 
@@ -103,16 +102,16 @@ impl Portable {
         })
     }
 
-    fn variant(&self, kernel: usize, wanted: Variant) -> Result<&Compiled> {
+    fn variant(&self, kernel: usize, wanted: &Variant) -> Result<&Compiled> {
         let variants = &self.variants[kernel];
-        if let Some(compiled) = variants.find(&wanted) {
+        if let Some(compiled) = variants.find(wanted) {
             return Ok(compiled);
         }
         let _alone = variants.compiling.lock();
-        if let Some(compiled) = variants.find(&wanted) {
+        if let Some(compiled) = variants.find(wanted) {
             return Ok(compiled);
         }
-        let compiled = Box::new(self.compile(kernel, wanted)?);
+        let compiled = Box::new(self.compile(kernel, wanted.clone())?);
         let end = variants.iter().last().map_or(&variants.first, |last| &last.next);
         Ok(end.get_or_init(|| compiled))
     }

@@ -1,0 +1,60 @@
+//! The image and sampler arguments of a launch: what its code is specialised on, and its textures.
+
+use offramp_compiler::ir::image::{Descriptor, Sampler};
+use offramp_compiler::{Bindings, Hidden, Launch};
+use offramp_core::Result;
+use smallvec::SmallVec;
+
+use super::Call;
+use crate::program::ParamKind;
+use crate::program::args::mismatch;
+use crate::{Memory, Queue};
+
+/// What the call's code may assume about its images and samplers.
+///
+/// # Errors
+/// If the call does not list exactly the images that its block describes.
+pub(super) fn bindings(call: &Call<'_>) -> Result<Bindings> {
+    let (mut bindings, mut images) = (Bindings::new(), call.images.iter());
+    for (index, param) in call.kernel.params().iter().enumerate() {
+        let bytes = &call.args[param.offset..][..param.size];
+        match param.kind {
+            ParamKind::Sampler => {
+                bindings.push(Sampler::from_bits(bytes[0].into()).to_bits() as u16);
+            }
+            ParamKind::Image => {
+                let descriptor = images.next().map(|arg| arg.image.descriptor());
+                let descriptor = descriptor.filter(|one| Descriptor::to_bytes(*one) == bytes);
+                let refusal = || mismatch(call.kernel, format!("argument {index} is no image"));
+                bindings.push(descriptor.ok_or_else(refusal)?.binding);
+            }
+            _ => {}
+        }
+    }
+    Ok(bindings)
+}
+
+/// Readies the textures that `layout` asks for and writes their handles into `block`. The launch
+/// must list the result among the memory that it reads.
+///
+/// # Safety
+/// As [`Portable::launch`](super::Portable::launch), and `call` has passed [`bindings`].
+pub(super) unsafe fn bind_textures(
+    queue: &Queue,
+    call: &Call<'_>,
+    layout: &Launch,
+    block: &mut [u8],
+) -> Result<SmallVec<[Memory; 2]>> {
+    let mut tokens = SmallVec::new();
+    for &(hidden, offset) in &layout.hidden {
+        let Hidden::Texture { arg, sampler } = hidden else { continue };
+        let earlier = &call.kernel.params()[..usize::from(arg)];
+        let image = call.images[earlier.iter().filter(|one| one.kind == ParamKind::Image).count()];
+        // SAFETY: the caller vouches that the launch may read the image.
+        let token = unsafe { image.texture(queue, Sampler::from_bits(sampler.into()), call.uses) }?;
+        block[offset as usize..][..size_of::<u64>()]
+            .copy_from_slice(&token.address().to_le_bytes());
+        tokens.push(token);
+    }
+    Ok(tokens)
+}

@@ -1,0 +1,5 @@
+//! Tests of checked mode.
+
+use crate::Case;
+
+pub(crate) const GROUPS: &[&[Case]] = &[];

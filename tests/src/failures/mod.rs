@@ -1,0 +1,5 @@
+//! Tests of failures.
+
+use crate::Case;
+
+pub(crate) const GROUPS: &[&[Case]] = &[];
