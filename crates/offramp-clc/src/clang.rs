@@ -71,10 +71,15 @@ impl Clang {
     /// Any [`Error`](crate::Error) but invalid options. Its message serves as the build log.
     pub fn compile(&self, request: &Request<'_>) -> Result<Compiled> {
         let started = SystemTime::now();
-        let output = invocation::run(&self.program, request, self.time_limit)?;
+        let output = self.run(request, &[])?;
         let includes = Includes::record(request, &output.dependencies, started);
         let module = read::module(&output.text, request)?;
         Ok(Compiled { module, log: output.log, includes })
+    }
+
+    /// Runs clang on `request`, with the `extra` arguments after the usual ones.
+    pub(crate) fn run(&self, request: &Request<'_>, extra: &[&str]) -> Result<invocation::Output> {
+        invocation::run(&self.program, request, extra, self.time_limit)
     }
 
     /// Like [`Clang::compile`], but runs clang only if `cache` has no result that is still right.

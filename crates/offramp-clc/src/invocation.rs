@@ -72,8 +72,13 @@ pub(crate) struct Output {
     pub(crate) dependencies: Vec<u8>,
 }
 
-/// Runs `program` on `request`, for at most `time_limit`.
-pub(crate) fn run(program: &Path, request: &Request<'_>, time_limit: Duration) -> Result<Output> {
+/// Runs `program` on `request`, with the `extra` arguments last, for at most `time_limit`.
+pub(crate) fn run(
+    program: &Path,
+    request: &Request<'_>,
+    extra: &[&str],
+    time_limit: Duration,
+) -> Result<Output> {
     let no_files = |error: io::Error| {
         let place = std::env::temp_dir();
         let place = place.display();
@@ -88,7 +93,7 @@ pub(crate) fn run(program: &Path, request: &Request<'_>, time_limit: Duration) -
     write_inputs(directory.path(), request).map_err(no_files)?;
 
     let mut command = Command::new(program);
-    command.args(arguments(request));
+    command.args(arguments(request)).args(extra);
     command.arg("-ivfsoverlay").arg(file(OVERLAY_FILE));
     command.arg("-dependency-file").arg(file(DEPENDENCY_FILE));
     command.arg("-o").arg(file(OUTPUT_FILE));

@@ -106,23 +106,25 @@ impl Event {
     /// Whether the work is done, without waiting.
     ///
     /// # Errors
-    /// As [`Event::wait`].
+    /// As [`Event::wait`], but a kernel's fault is left for the next wait to return too.
     pub fn is_complete(&self) -> Result<bool> {
-        match self.wait(Some(Instant::now())) {
-            Err(Error::Timeout) => Ok(false),
-            other => other.map(|()| true),
+        if !self.reached(Some(Instant::now()))? {
+            return Ok(false);
         }
+        self.point.timeline.check_failure(self.point.position).map(|()| true)
     }
 
     /// Waits for the work, until `deadline` at the latest.
     ///
     /// # Errors
     /// [`Error::Timeout`], a lost device, or a failure in the work that no
-    /// [`Queue::sync`](crate::Queue::sync) has reported yet.
+    /// [`Queue::sync`](crate::Queue::sync) has reported yet. An [`Error::KernelFault`] is returned
+    /// by one wait only.
     pub fn wait(&self, deadline: Option<Instant>) -> Result<()> {
         if !self.reached(deadline)? {
             return Err(Error::Timeout);
         }
+        self.point.timeline.take_fault(self.point.position)?;
         self.point.timeline.check_failure(self.point.position)
     }
 

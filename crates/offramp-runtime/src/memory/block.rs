@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use offramp_core::{Address, Error, MemoryKind, Result};
 use parking_lot::RwLock;
 
+use super::census::{self, Span};
 use super::check_bounds;
 use super::usage::Ledger;
 use crate::{Device, Location};
@@ -14,33 +15,59 @@ use crate::{Device, Location};
 /// Every block, cached ones too, so that reusing one does not touch the table.
 static TABLE: RwLock<BTreeMap<Address, Arc<Block>>> = RwLock::new(BTreeMap::new());
 
+/// Where a block's memory comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Backend,
+    Variable,
+    /// Somebody else's. It may overlap other blocks, so it is not in the table.
+    Foreign,
+}
+
+/// Who has a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(super) enum Owner {
+    /// It is cached, or the runtime is using it for a copy.
+    Nobody,
+    /// A [`Memory`](super::Memory).
+    Tracked,
+    /// A caller who knows it by its address.
+    Raw,
+}
+
 pub(crate) struct Block {
     pub(crate) device: Device,
     pub(crate) kind: MemoryKind,
     pub(crate) address: Address,
     pub(crate) capacity: usize,
     pub(super) writable: bool,
-    origin: RegionKind,
-    /// The size that its raw owner asked for, or zero if it has no such owner.
-    pub(super) raw_size: AtomicUsize,
+    origin: Origin,
+    /// An [`Owner`].
+    owner: AtomicU8,
+    /// The size that its owner, or its last one, asked for.
+    size: AtomicUsize,
     pub(crate) ledger: Ledger,
 }
 
 impl Block {
-    pub(super) fn allocate(device: Device, kind: MemoryKind, capacity: usize) -> Result<Arc<Self>> {
-        let address = device.backend().allocate(kind, capacity)?;
-        let (origin, raw_size) = (RegionKind::Allocation, AtomicUsize::new(0));
-        Ok(Self {
+    fn new(device: Device, kind: MemoryKind, address: Address, capacity: usize) -> Self {
+        Self {
             device,
             kind,
             address,
             capacity,
             writable: true,
-            origin,
-            raw_size,
+            origin: Origin::Backend,
+            owner: AtomicU8::new(Owner::Nobody as u8),
+            size: AtomicUsize::new(capacity),
             ledger: Ledger::default(),
         }
-        .enter())
+    }
+
+    pub(super) fn allocate(device: Device, kind: MemoryKind, capacity: usize) -> Result<Arc<Self>> {
+        let address = device.backend().allocate(kind, capacity)?;
+        Ok(Self::new(device, kind, address, capacity).enter())
     }
 
     /// Describes a variable of a loaded program, which must be forgotten before it is unloaded.
@@ -50,34 +77,84 @@ impl Block {
         size: usize,
         writable: bool,
     ) -> Arc<Self> {
-        let (kind, origin, raw_size) =
-            (MemoryKind::Device, RegionKind::Variable, AtomicUsize::new(size));
-        Self {
-            device,
-            kind,
-            address,
-            capacity: size,
+        let (origin, owner) = (Origin::Variable, AtomicU8::new(Owner::Raw as u8));
+        Self { writable, origin, owner, ..Self::new(device, MemoryKind::Device, address, size) }
+            .enter()
+    }
+
+    /// Describes memory that the runtime did not allocate.
+    pub(super) fn foreign(
+        device: Device,
+        kind: MemoryKind,
+        address: Address,
+        size: usize,
+        writable: bool,
+    ) -> Arc<Self> {
+        Arc::new(Self {
             writable,
-            origin,
-            raw_size,
-            ledger: Ledger::default(),
-        }
-        .enter()
+            origin: Origin::Foreign,
+            ..Self::new(device, kind, address, size)
+        })
+    }
+
+    fn is_listed(&self) -> bool {
+        self.capacity > 0 && self.origin != Origin::Foreign
     }
 
     fn enter(self) -> Arc<Self> {
         let block = Arc::new(self);
-        if block.capacity > 0 {
+        if block.is_listed() {
             TABLE.write().insert(block.address, Arc::clone(&block));
+            census::note_change();
         }
         block
     }
 
     /// Takes the block out of the table.
     pub(super) fn forget(&self) {
-        if self.capacity > 0 {
+        if self.is_listed() {
             TABLE.write().remove(&self.address);
+            census::note_change();
         }
+    }
+
+    /// Hands the first `size` bytes of a block that has no owner to one.
+    #[inline]
+    pub(super) fn give_to(&self, owner: Owner, size: usize) {
+        self.size.store(size, Ordering::Relaxed);
+        // Either a thread that starts checking sees this, or this thread sees that it has started.
+        self.owner.store(owner as u8, Ordering::SeqCst);
+        census::note_change();
+    }
+
+    /// Takes the block from its [`Owner::Tracked`].
+    #[inline]
+    pub(super) fn disown(&self) {
+        self.owner.store(Owner::Nobody as u8, Ordering::Release);
+        census::note_change();
+    }
+
+    /// Takes the block from its [`Owner::Raw`], and says whether it had one.
+    pub(super) fn disown_raw(&self) -> bool {
+        let (raw, nobody) = (Owner::Raw as u8, Owner::Nobody as u8);
+        let taken = self.owner.compare_exchange(raw, nobody, Ordering::AcqRel, Ordering::Acquire);
+        census::note_change();
+        taken.is_ok()
+    }
+
+    fn belongs_to(&self, owner: Owner) -> bool {
+        self.owner.load(Ordering::SeqCst) == owner as u8
+    }
+
+    /// The size that its raw owner asked for, or zero if it has no such owner.
+    fn raw_size(&self) -> usize {
+        if self.belongs_to(Owner::Raw) { self.size.load(Ordering::Relaxed) } else { 0 }
+    }
+
+    pub(super) fn span(&self) -> Span {
+        let freed = self.belongs_to(Owner::Nobody);
+        let size = self.size.load(Ordering::Relaxed);
+        Span { address: self.address, size, writable: self.writable, freed }
     }
 
     /// The place of the block's first byte.
@@ -100,15 +177,20 @@ impl Block {
         (address - base < block.capacity as Address).then(|| found(block))
     }
 
+    /// What `pick` makes of each block in the table, in order of address.
+    pub(super) fn select<R>(pick: impl Fn(&Self) -> Option<R>) -> Vec<R> {
+        TABLE.read().values().filter_map(|block| pick(block)).collect()
+    }
+
     /// The addresses of all raw allocations.
     pub(super) fn raw_addresses() -> Vec<Address> {
-        let is_raw =
-            |block: &&Arc<Self>| !block.is_variable() && block.raw_size.load(Ordering::Acquire) > 0;
-        TABLE.read().values().filter(is_raw).map(|block| block.address).collect()
+        Self::select(|block| {
+            (!block.is_variable() && block.raw_size() > 0).then_some(block.address)
+        })
     }
 
     pub(super) fn is_variable(&self) -> bool {
-        self.origin == RegionKind::Variable
+        self.origin == Origin::Variable
     }
 }
 
@@ -146,9 +228,9 @@ impl Region {
         let region = Block::with(address, |block| Self {
             device: block.device,
             memory: block.kind,
-            kind: block.origin,
+            kind: if block.is_variable() { RegionKind::Variable } else { RegionKind::Allocation },
             base: block.address,
-            size: block.raw_size.load(Ordering::Acquire),
+            size: block.raw_size(),
             start: block.start(),
         });
         let reason = match region {

@@ -1,7 +1,9 @@
 //! Device memory: tracked allocations for safe callers, raw ones for C, and the cache under both.
 
 mod block;
+mod census;
 mod pool;
+mod quarantine;
 mod raw;
 mod usage;
 
@@ -14,12 +16,15 @@ use offramp_core::{Address, Error, MemoryKind, Result};
 use parking_lot::Mutex;
 
 pub(crate) use self::block::Block;
+use self::block::Owner;
 pub use self::block::{Region, RegionKind};
+#[allow(unused_imports)]
+pub(crate) use self::census::{Allocations, Span, allocations_generation, start_checking};
 pub(crate) use self::pool::Pools;
 pub use self::raw::{free_all_raw, free_raw};
 pub use self::usage::{Access, Use};
 pub(crate) use self::usage::{INLINE_USES, claim};
-use crate::timeline::Timeline;
+use crate::timeline::{Point, Timeline};
 use crate::{Device, Location, watcher};
 
 /// An allocation whose uses the runtime orders. It reads as zeros until it is written.
@@ -31,7 +36,7 @@ pub struct Memory(Arc<Allocation>);
 struct Allocation {
     block: ManuallyDrop<Arc<Block>>,
     len: usize,
-    /// What keeps a program's variable in being. Other blocks come from the cache.
+    /// What keeps a program's variable or adopted memory in being. Other blocks come from the cache.
     owner: Option<Arc<dyn Send + Sync>>,
     /// Zeroing is put off until the first use, which often overwrites everything anyway.
     initialised: AtomicBool,
@@ -45,6 +50,24 @@ impl Device {
     /// [`Error::OutOfMemory`] if there is no room even with the cache given back.
     pub fn allocate(self, kind: MemoryKind, len: usize) -> Result<Memory> {
         Memory::new(self, kind, len, None)
+    }
+
+    /// Tracks `size` bytes at `address` that somebody else allocated. They are not zeroed. `owner`
+    /// is dropped once the last clone of the result is gone and no work uses the memory.
+    ///
+    /// # Safety
+    /// - The range is memory of this `kind` that the device's commands can reach.
+    /// - It stays valid until `owner` is dropped or [`Memory::revoke`] returns. Until then nothing
+    ///   else writes it while work of ours may use it, nor reads it while such work may write it.
+    pub unsafe fn adopt(
+        self,
+        kind: MemoryKind,
+        address: Address,
+        size: usize,
+        writable: bool,
+        owner: Arc<dyn Send + Sync>,
+    ) -> Memory {
+        Memory::over(Block::foreign(self, kind, address, size, writable), size, Some(owner))
     }
 
     /// Allocates pinned memory that holds `bytes`.
@@ -69,7 +92,9 @@ impl Memory {
         len: usize,
         timeline: Option<&Timeline>,
     ) -> Result<Self> {
-        Ok(Self::over(device.take_block(kind, len, timeline)?, len, None))
+        let block = device.take_block(kind, len, timeline)?;
+        block.give_to(Owner::Tracked, len);
+        Ok(Self::over(block, len, None))
     }
 
     /// The variable at `address`, which is valid for as long as `owner` is.
@@ -166,8 +191,21 @@ impl Memory {
         })?;
         let pending = self.0.block.ledger.lock().open_to_host(access)?;
         let guard = HostAccess { memory: self, access };
-        pending.iter().try_for_each(|point| point.wait())?;
+        pending.iter().try_for_each(Point::collect)?;
         Ok(guard)
+    }
+
+    /// A number that changes whenever a command that may write this memory is enqueued, or the host
+    /// is given the right to write it.
+    pub fn writes(&self) -> u64 {
+        self.0.block.ledger.writes()
+    }
+
+    /// Refuses all further use, through any clone, and waits until no work can touch the memory.
+    /// A host view that is open stays so.
+    pub fn revoke(&self) {
+        let pending = self.0.block.ledger.lock().revoke();
+        pending.iter().for_each(Point::outlast);
     }
 
     #[inline]
@@ -194,7 +232,10 @@ impl Drop for Allocation {
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
         block.ledger.disown();
         match self.owner.take() {
-            None => block.device.cache_block(block),
+            None => {
+                block.disown();
+                block.device.free_block(block);
+            }
             Some(owner) => {
                 block.forget();
                 watcher::after(block.ledger.pending(), || drop(owner));

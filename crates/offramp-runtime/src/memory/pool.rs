@@ -7,7 +7,8 @@ use std::sync::Arc;
 use offramp_core::{Capabilities, DeviceInfo, Error, ErrorKind, MemoryKind, Result};
 use parking_lot::Mutex;
 
-use super::Block;
+use super::quarantine::Quarantine;
+use super::{Block, census};
 use crate::Device;
 use crate::timeline::{Point, Timeline};
 
@@ -98,6 +99,7 @@ impl Pool {
             .iter()
             .all(|point| is_in_order(point, timeline) || is_over(point))
         {
+            oldest.block.ledger.keep_only(timeline);
             return Some(oldest);
         }
         self.shelves.lock().put_back(oldest);
@@ -149,6 +151,7 @@ pub(crate) struct Pools {
     device: Pool,
     pinned: Pool,
     managed: Pool,
+    quarantine: Mutex<Quarantine>,
     max_allocation: u64,
 }
 
@@ -165,6 +168,7 @@ impl Pools {
             device: pool(limit),
             pinned: pool(limit.min(PINNED_LIMIT)),
             managed: pool(limit),
+            quarantine: Mutex::default(),
             max_allocation: info.max_allocation,
         }
     }
@@ -186,12 +190,15 @@ impl Device {
     /// Waits for the device work that uses cached blocks, and gives those back to the driver.
     /// Returns how many bytes that was.
     pub fn trim(self) -> usize {
+        let released = self.pools().quarantine.lock().release_all();
+        released.into_iter().for_each(|block| self.cache_block(block));
         self.pools().all().iter().map(|pool| pool.shrink(0, Point::wait_for_device)).sum()
     }
 
     /// The bytes that are freed, but kept for reuse.
     pub fn cached_bytes(self) -> usize {
-        self.pools().all().iter().map(|pool| pool.shelves.lock().bytes).sum()
+        let shelved: usize = self.pools().all().iter().map(|pool| pool.shelves.lock().bytes).sum();
+        shelved + self.pools().quarantine.lock().bytes()
     }
 
     /// A block of at least `size` bytes that no work uses, other than work on `timeline`.
@@ -214,6 +221,18 @@ impl Device {
     #[inline]
     pub(crate) fn cache_block(self, block: Arc<Block>) {
         self.pools().of(block.kind).put(block);
+    }
+
+    /// Takes back a block whose address a caller has seen.
+    #[inline]
+    pub(super) fn free_block(self, block: Arc<Block>) {
+        if census::is_checking() { self.quarantine(block) } else { self.cache_block(block) }
+    }
+
+    #[cold]
+    fn quarantine(self, block: Arc<Block>) {
+        let released = self.pools().quarantine.lock().admit(block);
+        released.into_iter().for_each(|block| self.cache_block(block));
     }
 
     #[cold]

@@ -1,11 +1,10 @@
 //! Allocations that are known only by their address, as the C APIs hand them out.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use offramp_core::{Address, Error, MemoryKind, Result};
 
-use super::Block;
+use super::block::{Block, Owner};
 use crate::Device;
 use crate::timeline::busy_points;
 
@@ -20,7 +19,7 @@ impl Device {
             return Err(Error::InvalidValue("cannot allocate 0 bytes".into()));
         }
         let block = self.take_block(kind, size, None)?;
-        block.raw_size.store(size, Ordering::Release);
+        block.give_to(Owner::Raw, size);
         Ok(block.address)
     }
 }
@@ -36,7 +35,7 @@ pub fn free_raw(address: Address) -> Result<()> {
             Err("is in a program's variable, not an allocation")
         } else if block.address != address {
             Err("is inside an allocation, not at its start")
-        } else if block.raw_size.swap(0, Ordering::AcqRel) == 0 {
+        } else if !block.disown_raw() {
             Err("has already been freed")
         } else {
             Ok(Arc::clone(block))
@@ -46,7 +45,7 @@ pub fn free_raw(address: Address) -> Result<()> {
         .unwrap_or(Err("is not a live allocation"))
         .map_err(|reason| Error::InvalidAddress { address, reason })?;
     block.ledger.add_unknown_uses(busy_points());
-    block.device.cache_block(block);
+    block.device.free_block(block);
     Ok(())
 }
 

@@ -41,6 +41,9 @@ pub(super) struct Usage {
     reads: SmallVec<[Point; 1]>,
     host_readers: usize,
     host_writer: bool,
+    revoked: bool,
+    /// How many uses have been allowed to write.
+    writes: u64,
 }
 
 /// A block's [`Usage`]. It stays with the block from one owner to the next, which is what orders a
@@ -72,6 +75,19 @@ impl Ledger {
         self.lock().conflicts(Access::Write)
     }
 
+    pub(super) fn writes(&self) -> u64 {
+        self.usage.lock().writes
+    }
+
+    /// Forgets all work but that on `timeline`. It has ended, if only with its device, and its
+    /// failure is no business of the next owner's.
+    pub(super) fn keep_only(&self, timeline: Option<&Timeline>) {
+        let is_kept = |point: &Point| timeline.is_some_and(|timeline| point.is_on(timeline));
+        let mut usage = self.usage.lock();
+        usage.write.take_if(|write| !is_kept(write));
+        usage.reads.retain(|read| is_kept(read));
+    }
+
     /// For a block with no owner: whether all its pending work `is_settled`.
     #[inline]
     pub(super) fn is_ready(&self, is_settled: impl Fn(&Point) -> bool) -> bool {
@@ -87,12 +103,12 @@ impl Ledger {
         true
     }
 
-    /// Forgets host views that the last owner leaked.
+    /// Forgets the host views that the last owner leaked, and its revocation.
     #[inline]
     pub(super) fn disown(&self) {
         if self.written.load(Ordering::Relaxed) {
             let mut usage = self.usage.lock();
-            (usage.host_readers, usage.host_writer) = (0, false);
+            (usage.host_readers, usage.host_writer, usage.revoked) = (0, false, false);
         }
     }
 }
@@ -115,7 +131,14 @@ impl Usage {
             Access::Read => self.host_readers += 1,
             Access::Write | Access::Overwrite => self.host_writer = true,
         }
+        self.writes += u64::from(access != Access::Read);
         Ok(self.conflicts(access))
+    }
+
+    /// Shuts every later use out, and returns the work that has been let in.
+    pub(super) fn revoke(&mut self) -> Points {
+        self.revoked = true;
+        self.conflicts(Access::Write)
     }
 
     pub(super) fn close_to_host(&mut self, access: Access) {
@@ -127,8 +150,8 @@ impl Usage {
 
     #[inline]
     fn check_host(&self, access: Access) -> Result<()> {
-        if self.host_writer || (self.host_readers > 0 && access != Access::Read) {
-            return Err(excluded());
+        if self.host_writer || self.revoked || (self.host_readers > 0 && access != Access::Read) {
+            return Err(excluded(self.revoked));
         }
         Ok(())
     }
@@ -141,6 +164,7 @@ impl Usage {
         position: u64,
         after: &mut Vec<Event>,
     ) {
+        self.writes += u64::from(access != Access::Read);
         let repeated = match access {
             // An earlier read on this queue has already been ordered after the write.
             Access::Read => self.reads.iter_mut().find(|read| read.is_on(timeline)),
@@ -176,10 +200,13 @@ impl Usage {
 }
 
 #[cold]
-fn excluded() -> Error {
-    Error::Busy(
-        "the buffer is excluded from this use by a host view\nhelp: drop the view first".into(),
-    )
+fn excluded(revoked: bool) -> Error {
+    let reason = if revoked {
+        "the buffer's memory was borrowed, and has gone back to its owner"
+    } else {
+        "the buffer is excluded from this use by a host view\nhelp: drop the view first"
+    };
+    Error::Busy(reason.into())
 }
 
 /// Notes that `position` makes `uses`, and adds to `after` the work on other queues that conflicts.

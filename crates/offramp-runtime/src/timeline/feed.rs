@@ -62,6 +62,7 @@ impl Timeline {
         }
         if blocking == Blocking::Yes {
             self.wait(position, None, None)?;
+            self.take_fault(position)?;
         }
         Ok(position)
     }
@@ -116,10 +117,7 @@ impl Timeline {
             match (outcome, step.blocking) {
                 (Ok(()), _) => {}
                 (Err(error), Blocking::Yes) => state.awaited_failures.push((step.position, error)),
-                (Err(error), Blocking::No) => {
-                    state.failure.get_or_insert((step.position, error));
-                    self.failed.store(true, Ordering::Release);
-                }
+                (Err(error), Blocking::No) => self.note_failure(&mut state, step.position, error),
             }
             state.issued = step.position;
             next = state.held.pop_front();

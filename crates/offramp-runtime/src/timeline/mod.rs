@@ -4,6 +4,7 @@
 //! *completed* when somebody has seen it finish. While the last position has not been issued,
 //! exactly one thread is feeding held commands to the driver.
 
+mod failure;
 mod feed;
 mod op;
 mod point;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use offramp_core::{Error, RawQueue, Result};
 use parking_lot::{Condvar, Mutex, RwLock};
 
+use self::failure::Failures;
 use self::feed::Step;
 pub(crate) use self::feed::Turn;
 pub(crate) use self::op::{Op, OwnedCommand, Sequence, Task};
@@ -32,7 +34,7 @@ pub(crate) struct Timeline {
     /// Written under the lock.
     submitted: AtomicU64,
     completed: AtomicU64,
-    /// Whether `State::failure` is set, so that waits need not take the lock to find out.
+    /// Whether `State::failures` holds any, so that waits need not take the lock to find out.
     failed: AtomicBool,
     /// Held for every call that adds to `raw`.
     state: Mutex<State>,
@@ -46,8 +48,7 @@ struct State {
     held: VecDeque<Step>,
     /// Markers that were recorded to wait for a position, by the last position that they cover.
     markers: VecDeque<(u64, Arc<Marker>)>,
-    /// The first held command that failed with nobody waiting for it, until a sync reports it.
-    failure: Option<(u64, Error)>,
+    failures: Failures,
     /// Failures of held commands whose callers are waiting to collect them.
     awaited_failures: Vec<(u64, Error)>,
 }
@@ -91,28 +92,6 @@ impl Timeline {
 
     fn note_completed(&self, position: u64) {
         self.completed.fetch_max(position, Ordering::AcqRel);
-    }
-
-    /// Fails if a command up to `position` has, and no sync has reported it.
-    pub(crate) fn check_failure(&self, position: u64) -> Result<()> {
-        if !self.failed.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        match &self.state.lock().failure {
-            Some((at, error)) if *at <= position => Err(error.clone()),
-            _ => Ok(()),
-        }
-    }
-
-    /// Reports, once, the failure of a command up to `position`.
-    fn take_failure(&self, position: u64) -> Result<()> {
-        if !self.failed.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        let mut state = self.state.lock();
-        let failure = state.failure.take_if(|(at, _)| *at <= position);
-        self.failed.store(state.failure.is_some(), Ordering::Release);
-        failure.map_or(Ok(()), |(_, error)| Err(error))
     }
 }
 

@@ -1,12 +1,14 @@
 //! A position on a timeline.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use offramp_core::Result;
 
 use super::Timeline;
 use crate::Device;
+
+const RETRY_AFTER: Duration = Duration::from_millis(1);
 
 pub(crate) type Points = Vec<Point>;
 
@@ -50,6 +52,19 @@ impl Point {
 
     pub(crate) fn wait(&self) -> Result<()> {
         self.timeline.wait(self.position, None, None).map(drop)
+    }
+
+    /// Waits for the point, and takes the report of a kernel's fault before it.
+    pub(crate) fn collect(&self) -> Result<()> {
+        self.wait()?;
+        self.timeline.take_fault(self.position)
+    }
+
+    /// Returns only when the work can touch no memory, however often waiting for it fails.
+    pub(crate) fn outlast(&self) {
+        while !has_ended(self.wait().map(|()| true)) {
+            std::thread::sleep(RETRY_AFTER);
+        }
     }
 }
 

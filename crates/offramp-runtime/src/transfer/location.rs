@@ -67,13 +67,20 @@ impl Location {
         if self.writable {
             return Ok(());
         }
-        Err(Error::InvalidAddress { address: self.address, reason: "is in a read-only variable" })
+        Err(Error::InvalidAddress {
+            address: self.address,
+            reason: "is in a read-only variable or buffer",
+        })
     }
 
-    /// Refuses a place that a kernel or fill on `device` cannot address. Another GPU's own memory
-    /// is one, though copies reach it.
+    /// Whether a kernel or fill on `device` can address it. Another GPU's own memory is out of their
+    /// reach, though not of a copy's.
+    pub(crate) fn is_local_to(self, device: Device) -> bool {
+        self.is_reachable_from(device) && self.remote().is_none_or(|owner| owner == device)
+    }
+
     pub(crate) fn expect_local_to(self, device: Device) -> Result<()> {
-        if self.is_reachable_from(device) && self.remote().is_none_or(|owner| owner == device) {
+        if self.is_local_to(device) {
             return Ok(());
         }
         Err(match self.owner {

@@ -42,7 +42,7 @@ impl Queue {
                 "cannot copy {len} bytes from {:#x} to {:#x}: the ranges overlap",
                 src.address, dst.address
             )));
-        } else if dst.is_reachable_from(self.device()) && src.is_reachable_from(self.device()) {
+        } else if self.reaches(dst, src) {
             Op::Command(Command::Copy { dst: dst.address, src: src.address, len })
         } else {
             // SAFETY: the caller vouches for both ranges, which do not overlap.
@@ -50,5 +50,10 @@ impl Queue {
         };
         // SAFETY: as above, and the device reaches both sides of a command.
         unsafe { self.push(op, uses, blocking) }
+    }
+
+    /// Whether the device can be given a copy between these places as a command.
+    fn reaches(&self, dst: Location, src: Location) -> bool {
+        dst.is_reachable_from(self.device()) && src.is_reachable_from(self.device())
     }
 }

@@ -73,9 +73,7 @@ impl Queue {
                 "rows of {width} bytes cannot be {pitch} bytes apart"
             )));
         }
-        if !(dst.start.is_reachable_from(self.device())
-            && src.start.is_reachable_from(self.device()))
-        {
+        if !self.reaches(dst.start, src.start) {
             let task = Task::slow(move |turn| {
                 turn.drain()?;
                 // SAFETY: the caller vouches for the rows, and earlier commands are done.
