@@ -1,7 +1,7 @@
 //! OpenCL's built-in functions, written once for every code generator.
 //!
 //! [`expand`] replaces them with core operations of [`offramp_ir`], and [`printf`] reads what
-//! kernels print.
+//! kernels print. [`expand_images`] does the same for images, once their formats are known.
 //!
 //! # Design
 //! - **One math library**, in scalar OpenCL C, under `library/`. Its compiled form is checked in
@@ -24,6 +24,7 @@ mod expand;
 mod float;
 mod geometric;
 mod group;
+mod image;
 mod integer;
 mod library;
 mod math;
@@ -31,3 +32,4 @@ pub mod printf;
 mod vector;
 
 pub use expand::{MAX_GROUP_SIZE, expand};
+pub use image::expand_images;

@@ -6,7 +6,9 @@ use crate::Standard;
 
 /// The extensions that the compiler implements.
 const EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
     "cl_khr_byte_addressable_store",
+    "cl_khr_depth_images",
     "cl_khr_fp16",
     "cl_khr_fp64",
     "cl_khr_global_int32_base_atomics",
@@ -27,14 +29,17 @@ const EXTENSIONS: &[&str] = &[
 
 /// The optional features of OpenCL C 3.0 that the compiler implements.
 const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
     "__opencl_c_atomic_order_acq_rel",
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
+    "__opencl_c_images",
     "__opencl_c_int64",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
 ];
@@ -53,9 +58,6 @@ const EXTENSIONS_IN_HEADER: &[&str] = &[
     "cl_khr_kernel_clock",
     "cl_khr_subgroup_rotate",
 ];
-
-/// Likewise, the features of OpenCL C 3.0.
-const FEATURES_IN_HEADER: &[&str] = &["__opencl_c_images", "__opencl_c_read_write_images"];
 
 /// A device as a source sees it. The default has everything that the compiler implements.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -83,8 +85,8 @@ impl Profile {
 
     /// The arguments that turn on exactly this profile's extensions and features.
     pub(crate) fn arguments(&self, standard: Standard) -> Vec<String> {
-        // clang's full header does not parse without the types of images. The prelude hides the
-        // macros, and the reader refuses their use.
+        // clang's full header does not parse without the types of images. For a profile without
+        // them, the prelude hides the macros.
         let mut list =
             String::from("-cl-ext=-all,+__opencl_c_images,+__opencl_c_read_write_images");
         for name in self.extensions.iter().chain(&self.features) {
@@ -103,7 +105,7 @@ impl Profile {
         let mut names = [EXTENSIONS, EXTENSIONS_IN_HEADER].concat();
         // OpenCL C 2.0 has no optional features, and clang declares its built-ins by these names.
         if standard >= Standard::V3_0 {
-            names.extend([FEATURES, FEATURES_IN_HEADER].concat());
+            names.extend(FEATURES);
         }
         if !self.has("__opencl_c_images") {
             names.push("__IMAGE_SUPPORT__");

@@ -43,6 +43,8 @@ pub(crate) struct Emitter<'a> {
     pub(crate) converged: Vec<bool>,
     /// The bitwise operations that head a tree which is one instruction.
     pub(crate) logic_trees: HashMap<Value, logic::Tree>,
+    /// The channels that each texture fetch so far has given.
+    pub(crate) fetches: HashMap<(Block, Type, Vec<Value>), [Operand; 4]>,
     body: Body,
     scalars: Vec<Option<Operand>>,
     vectors: HashMap<Value, Vec<Operand>>,
@@ -58,6 +60,7 @@ impl<'a> Emitter<'a> {
             bits_matter: arithmetic::values_whose_bits_matter(func),
             converged: sync::converged_blocks(func),
             logic_trees: logic::trees(func),
+            fetches: HashMap::new(),
             body: Body::default(),
             scalars: vec![None; func.value_count()],
             vectors: HashMap::new(),
@@ -148,6 +151,7 @@ impl<'a> Emitter<'a> {
             }
             Op::LaneShuffle => self.shuffle(inst),
             Op::LaneBallot => self.ballot(inst),
+            Op::Texture(channel) => self.texture(inst, channel),
             _ => return None,
         })
     }

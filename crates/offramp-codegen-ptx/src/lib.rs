@@ -19,6 +19,7 @@ mod module;
 mod operand;
 mod processor;
 mod sync;
+mod texture;
 
 use offramp_ir::{Arch, CodeGenerator, Error, LoweredKernel, Result, Target};
 

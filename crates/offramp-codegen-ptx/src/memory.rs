@@ -57,7 +57,7 @@ pub(crate) fn carrier(ty: Type) -> Class {
 }
 
 /// The braces around the lanes of a vector access.
-fn lane_list(lanes: &[Operand]) -> String {
+pub(crate) fn lane_list(lanes: &[Operand]) -> String {
     let lanes: Vec<_> = lanes.iter().map(Operand::to_string).collect();
     format!("{{{}}}", lanes.join(", "))
 }

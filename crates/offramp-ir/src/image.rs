@@ -2,6 +2,11 @@
 //!
 //! An image is pitched linear memory. A kernel gets its [`Descriptor`] by value, and is compiled
 //! for the descriptor's [`Binding`] and for the bits of each [`Sampler`] argument.
+//!
+//! Whatever the shape, x runs along a row, y over rows, and z or the layer over slices: a layer of a
+//! 1D array is a slice of one row.
+
+pub use crate::ImageShape as Kind;
 
 /// Declares an enumeration whose variants have the numbers that SPIR-V or OpenCL C gives them.
 macro_rules! numbered {
@@ -22,25 +27,6 @@ macro_rules! numbered {
             }
         }
     };
-}
-
-numbered! {
-    /// The shape of an image. Whatever the shape, x runs along a row, y over rows, and z or the
-    /// layer over slices: a layer of a 1D array is a slice of one row.
-    Kind {
-        /// `image1d_t`.
-        D1 = 0,
-        /// `image1d_buffer_t`.
-        D1Buffer = 1,
-        /// `image1d_array_t`.
-        D1Array = 2,
-        /// `image2d_t` and `image2d_depth_t`.
-        D2 = 3,
-        /// `image2d_array_t` and `image2d_array_depth_t`.
-        D2Array = 4,
-        /// `image3d_t`.
-        D3 = 5,
-    }
 }
 
 numbered! {
@@ -293,7 +279,7 @@ impl Binding {
         let order = ChannelOrder::from_number(field(0, 5))?;
         Some(Self {
             format: Format::new(order, ChannelType::from_number(field(5, 4))?),
-            kind: Kind::from_number(field(9, 3))?,
+            kind: *Kind::ALL.get(field(9, 3) as usize)?,
             is_small: field(12, 1) != 0,
             has_textures: field(13, 1) != 0,
         })

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::host::op::CpuOp;
 use crate::{
     AtomicOp, BinaryOp, Block, CastOp, Combine, ExtOp, Fences, FloatCmp, FuncId, GlobalId, GroupOp,
-    ImageOp, ImageShape, ImageType, IntCmp, Order, Query, Register, Rounding, Scope, Space,
-    UnaryOp,
+    ImageOp, ImageType, IntCmp, Order, Query, Register, Rounding, Scope, Space, UnaryOp,
 };
 
 /// The modes of an [`Op::Convert`].
@@ -30,8 +30,8 @@ pub struct SwitchTable {
     pub targets: Vec<Block>,
 }
 
-/// An operation. Those down to [`Op::Unreachable`] are *core*, and so is [`Op::Texture`]; the rest
-/// are *high*.
+/// An operation. Those down to [`Op::Unreachable`] are *core*; the rest are *high* unless they say
+/// otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// Floats. The function's parameter of this number.
@@ -213,10 +213,15 @@ pub enum Op {
         /// OpenCL C's `CLK_` bits.
         sampler: u8,
     },
-    /// `[i64 texture object, one scalar for each coordinate]`: this `f32` or `i32` channel of what
-    /// a texture unit reads. A layer is `i32`, and the others are all `f32` or all `i32`. Core on
-    /// NVIDIA only.
-    Texture(ImageShape, u8),
+    /// `[i64 texture object, f32 x, f32 y, f32 z?]`: this `f32` or `i32` channel of what a texture
+    /// unit reads. Core on NVIDIA only.
+    Texture(u8),
+    /// Core on the host only.
+    Cpu(CpuOp),
+    /// `[i1 failed, integers...]`: where the first holds, the launch has failed at this site: the
+    /// integers go in its report and the work-item ends (on the host, its group). Only checked
+    /// lowering makes it, and removes it.
+    Check(u32),
 }
 
 impl Op {
@@ -259,6 +264,7 @@ impl Op {
                 | Self::MemCopy { .. }
                 | Self::MemSet { .. }
                 | Self::Image(..)
+                | Self::Check(_)
                 | Self::TextureHandle { .. }
         )
     }
@@ -305,6 +311,7 @@ impl Op {
                     | Self::Texture(..)
             )
             || matches!(self, Self::Image(op, _) if op.is_query())
+            || matches!(self, Self::Cpu(op) if op.is_pure())
     }
 
     /// The blocks that a terminator may go to, with repeats.

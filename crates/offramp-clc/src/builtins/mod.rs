@@ -5,12 +5,14 @@
 
 mod atomic;
 mod group;
+mod image;
 mod mangling;
 mod math;
 mod memory;
 
 use offramp_ir::{Builder, Flags, FuncId, Function, IntCmp, Module, Op, Type, Value};
 
+pub(crate) use self::image::image_type;
 use self::mangling::{Element, Param, Signature};
 use crate::{Error, Result};
 
@@ -19,10 +21,10 @@ const UNMANGLED: [&str; 4] = ["printf", "__to_global", "__to_local", "__to_priva
 
 /// Beginnings of the names of built-ins that are not implemented, and the features they are of.
 const ABSENT: [(&str, &str); 16] = [
-    ("read_image", "images"),
-    ("write_image", "images"),
-    ("get_image_", "images"),
-    ("__translate_sampler_initializer", "samplers"),
+    ("read_image", "this kind of image, or samplers before clang 17"),
+    ("write_image", "this kind of image"),
+    ("get_image_", "this kind of image"),
+    (image::SAMPLER_INITIALIZER, "samplers before clang 17"),
     ("__read_pipe", "pipes"),
     ("__write_pipe", "pipes"),
     ("__reserve_read_pipe", "pipes"),
@@ -37,7 +39,7 @@ const ABSENT: [(&str, &str); 16] = [
     ("capture_event_profiling_info", "device-side enqueue"),
 ];
 
-const FAMILIES: [fn(&mut Call<'_, '_>) -> Option<Value>; 10] = [
+const FAMILIES: [fn(&mut Call<'_, '_>) -> Option<Value>; 11] = [
     group::query,
     math::extended,
     math::relational,
@@ -48,6 +50,7 @@ const FAMILIES: [fn(&mut Call<'_, '_>) -> Option<Value>; 10] = [
     atomic::legacy,
     atomic::c11,
     group::collective,
+    image::image,
 ];
 
 /// Replaces each call of a declared function that has the mangled name of an OpenCL C built-in,
@@ -56,7 +59,7 @@ const FAMILIES: [fn(&mut Call<'_, '_>) -> Option<Value>; 10] = [
 /// may not match their names.
 ///
 /// # Errors
-/// [`Error::Unsupported`] for a built-in of images, pipes or device-side enqueue.
+/// [`Error::Unsupported`] for a built-in of mipmaps, multisampling, pipes or device-side enqueue.
 pub fn resolve_builtins(module: &mut Module) -> Result<()> {
     let declared = |func: &Function| func.is_declaration().then(|| func.name.clone());
     let symbols: Vec<_> = module.functions.iter().map(declared).collect();

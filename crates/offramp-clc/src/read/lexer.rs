@@ -220,7 +220,7 @@ pub(super) fn unescape(text: &str) -> Cow<'_, [u8]> {
 }
 
 /// The text that the contents of a string or of a quoted name stand for.
-pub(super) fn unescape_text(text: &str) -> String {
+pub(crate) fn unescape_text(text: &str) -> String {
     String::from_utf8_lossy(&unescape(text)).into_owned()
 }
 

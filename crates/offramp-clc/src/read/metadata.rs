@@ -5,6 +5,7 @@ use offramp_ir::{Access, ArgInfo, ArgKind, KernelInfo, Loc, Qualifiers, Scalar, 
 use super::Reader;
 use super::attributes::Attributes;
 use super::lexer::{Lexer, Token, unescape_text};
+use crate::builtins::image_type;
 use crate::invocation::with_user_names;
 use crate::{Error, Result};
 
@@ -46,6 +47,7 @@ impl<'a> Reader<'a> {
             }
             "kernel_arg_name"
             | "kernel_arg_type"
+            | "kernel_arg_base_type"
             | "kernel_arg_type_qual"
             | "kernel_arg_access_qual" => {
                 for arg in &mut info.args {
@@ -117,9 +119,24 @@ fn describe(arg: &mut ArgInfo, kind: &str, text: String) -> Result<()> {
             let names = text.split(' ').map(str::to_ascii_uppercase);
             arg.qualifiers = names.filter_map(|name| Qualifiers::from_name(&name)).collect();
         }
-        // Only these have an access qualifier. Before clang 17 their types are plain pointers.
-        _ if text != Access::None.name() => return Err(Error::unsupported("images or pipes")),
-        _ => {}
+        "kernel_arg_access_qual" => arg.access = Access::from_name(&text).unwrap_or(Access::None),
+        _ => recognize_opaque(arg, &text)?,
+    }
+    Ok(())
+}
+
+/// Marks an image or a sampler by the name of its type, which comes after its access qualifier.
+fn recognize_opaque(arg: &mut ArgInfo, base_type: &str) -> Result<()> {
+    // Before clang 17 the opaque types are plain pointers.
+    if base_type == "sampler_t" {
+        if let ArgKind::Pointer(_) = arg.kind {
+            return Err(Error::unsupported("samplers before clang 17"));
+        }
+        arg.kind = ArgKind::Sampler;
+    } else if arg.access != Access::None {
+        let image = base_type.strip_suffix("_t").and_then(|name| image_type(name, arg.access));
+        let unknown = || Error::unsupported("pipes or multisampled images");
+        (arg.kind, arg.image) = (ArgKind::Image, Some(image.ok_or_else(unknown)?));
     }
     Ok(())
 }

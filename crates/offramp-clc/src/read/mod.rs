@@ -8,7 +8,7 @@ mod body;
 mod call;
 mod constant;
 mod instruction;
-mod lexer;
+pub(crate) mod lexer;
 mod metadata;
 mod outline;
 #[cfg(test)]

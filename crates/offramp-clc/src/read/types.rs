@@ -137,8 +137,12 @@ fn opaque(lexer: &mut Lexer<'_>) -> Result<Type> {
     lexer.expect(b'(')?;
     let feature = match lexer.string()?.trim_start_matches("spirv.") {
         "Event" => return lexer.expect(b')').map(|()| Type::I64),
-        "Image" | "SignedImage" => "images",
-        "Sampler" => "samplers",
+        "Sampler" => return lexer.expect(b')').map(|()| Type::I32),
+        // Its parameters say no more than mangled names and kernels' metadata do.
+        "Image" | "SignedImage" => {
+            while !matches!(lexer.advance(), Token::Punct(b')') | Token::End) {}
+            return Ok(Type::ptr(Space::Global));
+        }
         "Pipe" | "ReserveId" => "pipes",
         "Queue" | "DeviceEvent" => "device-side enqueue",
         other => other,

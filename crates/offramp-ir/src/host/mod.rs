@@ -10,6 +10,7 @@ mod abi;
 mod arrays;
 mod body;
 mod group;
+pub(crate) mod op;
 mod regions;
 mod storage;
 

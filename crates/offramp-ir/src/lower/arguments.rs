@@ -1,6 +1,6 @@
 //! Replaces a kernel's parameters by reads of the argument block.
 
-use super::launch::{Launch, Param, lay_out_params};
+use super::launch::{Hidden, Launch, Param, lay_out_params};
 use crate::passes::Aliases;
 use crate::{
     ArgKind, Builder, Flags, Function, KernelInfo, Op, Qualifiers, Result, Space, Type, Value, cfg,
@@ -65,6 +65,16 @@ pub(super) fn lower(func: &mut Function, info: &KernelInfo, launch: &mut Launch)
     aliases.apply(func);
     func.clear_params();
     Ok(())
+}
+
+/// Makes a hidden argument of each texture that the kernel reads.
+pub(super) fn lower_textures(func: &mut Function, launch: &mut Launch) {
+    func.rewrite(|b, value| match b.func[value].op {
+        Op::TextureHandle { arg, sampler } => {
+            Some(launch.read(b, Hidden::Texture { arg, sampler }))
+        }
+        _ => None,
+    });
 }
 
 fn read_value(b: &mut Builder<'_>, offset: u32, ty: Type) -> Value {

@@ -54,6 +54,7 @@ pub fn lower_kernel(
     arguments::mark_invariant_loads(&mut func, &info);
     let placed = globals::place(&mut func, &module.globals, variables, target, &mut launch)?;
     arguments::lower(&mut func, &info, &mut launch)?;
+    arguments::lower_textures(&mut func, &mut launch);
     globals::lower_variables(&mut func, &placed, &mut launch);
     queries::lower(&mut func, &variant, target, &mut launch);
     // Globals are now numbered as the kernel's constants.
@@ -101,6 +102,7 @@ fn reject_high_operations(func: &Function) -> Result<()> {
                 | Op::Group(..)
                 | Op::AsyncCopy { .. }
                 | Op::WaitEvents
+                | Op::Image(..)
         )
     };
     match func.placed().map(|value| &func[value].op).find(is_left) {

@@ -5,10 +5,11 @@ use rustc_hash::FxHashMap;
 use super::lex::{Line, Parsed, parse_lane, parse_type};
 use super::parse::{Symbols, parse_attribute, parse_image_type};
 use super::print::BARE;
+use crate::host::op::CpuOp;
 use crate::{
     ArgInfo, AtomicOp, BinaryOp, Block, CastOp, Combine, Conversion, ExtOp, FloatCmp, Function,
-    GroupOp, ImageOp, ImageShape, Inst, IntCmp, Loc, Op, Order, Query, Register, Rounding, Scope,
-    Space, SwitchTable, Type, UnaryOp, Value,
+    GroupOp, ImageOp, Inst, IntCmp, Loc, Op, Order, Query, Register, Rounding, Scope, Space,
+    SwitchTable, Type, UnaryOp, Value,
 };
 
 /// A function being read. A name gets its index when it is first seen, defined or not.
@@ -202,7 +203,9 @@ impl<'a> Body<'a> {
             "memset" => Op::MemSet { align: line.number()? },
             "image" => Op::Image(line.named(ImageOp::from_name)?, parse_image_type(line)?),
             "texture_handle" => Op::TextureHandle { arg: line.number()?, sampler: line.number()? },
-            "texture" => Op::Texture(line.named(ImageShape::from_name)?, line.number()?),
+            "cpu" => Op::Cpu(line.named(CpuOp::from_name)?),
+            "texture" => Op::Texture(line.number()?),
+            "check" => Op::Check(line.number()?),
             _ => return Err(format!("`{name}` is no operation with parentheses")),
         })
     }

@@ -129,8 +129,10 @@ fn operation(op: &Op, names: &Names) -> String {
         Op::MemCopy { align } => format!("memcopy({align})"),
         Op::MemSet { align } => format!("memset({align})"),
         Op::Image(op, image) => format!("image({op} {})", image_type(*image)),
+        Op::Cpu(op) => format!("cpu({op})"),
         Op::TextureHandle { arg, sampler } => format!("texture_handle({arg} {sampler})"),
-        Op::Texture(shape, channel) => format!("texture({shape} {channel})"),
+        Op::Texture(channel) => format!("texture({channel})"),
+        Op::Check(site) => format!("check({site})"),
         _ => joined(BARE.iter().find(|(_, bare)| bare == op).map(|(name, _)| name), ""),
     }
 }

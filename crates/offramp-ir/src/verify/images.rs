@@ -1,6 +1,6 @@
 //! The types that image operations take and give.
 
-use crate::{Access, ImageOp, ImageShape, ImageType, Scalar, Space, Type};
+use crate::{Access, ImageOp, ImageType, Scalar, Space, Type};
 
 /// Whether OpenCL has such a type.
 pub(super) fn is_valid(image: ImageType) -> bool {
@@ -28,13 +28,4 @@ pub(super) fn accepts(op: ImageOp, image: ImageType, ty: Type, args: &[Type]) ->
         _ => false,
     };
     valid && is_valid(image) && pointer == Type::ptr(Space::Global)
-}
-
-pub(super) fn accepts_fetch(shape: ImageShape, ty: Type, coordinates: &[Type]) -> bool {
-    let Some((place, layer)) = coordinates.split_at_checked(shape.dimensions().into()) else {
-        return false;
-    };
-    let is_word = |ty: Type| ty == Type::F32 || ty == Type::I32;
-    let is_place = is_word(place[0]) && place.iter().all(|&each| each == place[0]);
-    is_word(ty) && is_place && *layer == [Type::I32][..usize::from(shape.is_array())]
 }

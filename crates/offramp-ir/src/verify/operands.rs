@@ -81,8 +81,12 @@ fn accepts(op: &Op, ty: Type, args: &[Type]) -> bool {
             is_pointer(to) && is_pointer(from) && ty == Type::I64
         }
         (&Op::Image(op, image), _) => images::accepts(op, image, ty, args),
+        (Op::Cpu(op), _) => op.accepts(ty, args),
         (Op::TextureHandle { .. }, []) => ty == Type::I64,
-        (&Op::Texture(shape, 0..4), [Type::I64, at @ ..]) => images::accepts_fetch(shape, ty, at),
+        (
+            Op::Texture(0..4),
+            [Type::I64, Type::F32, Type::F32] | [Type::I64, Type::F32, Type::F32, Type::F32],
+        ) => ty == Type::F32 || ty == Type::I32,
         _ if ty.is_void() => accepts_effect(op, args),
         _ => accepts_vector(op, ty, args) || accepts_load(op, ty, args),
     }
@@ -173,6 +177,9 @@ fn accepts_effect(op: &Op, args: &[Type]) -> bool {
         }
         (Op::Fence(..) | Op::WaitEvents | Op::Jump(_) | Op::Unreachable, []) => true,
         (Op::Branch(_), [Type::I1]) => true,
+        (Op::Check(_), [failed, facts @ ..]) => {
+            failed.is_bool() && facts.iter().all(|fact| fact.is_int())
+        }
         (Op::Switch(table), &[x]) => {
             let mut cases = table.cases.clone();
             cases.sort_unstable();
