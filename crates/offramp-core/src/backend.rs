@@ -249,6 +249,40 @@ pub trait Backend: Send + Sync {
     /// # Safety
     /// No unfinished command uses it.
     unsafe fn destroy_texture(&self, _texture: RawTexture) {}
+
+    /// Makes `size` bytes (never zero) of the process's memory [`MemoryKind::Pinned`]. Never called
+    /// under [`Capabilities::HOST_MEMORY`].
+    ///
+    /// # Safety
+    /// The range stays mapped until it is unregistered.
+    unsafe fn register_host(&self, _address: Address, _size: usize, _writable: bool) -> Result<()> {
+        Err(Error::Unsupported(format!(
+            "{} cannot borrow the program's memory\nhelp: upload it, or use a pinned buffer",
+            self.info().name
+        )))
+    }
+
+    /// Undoes [`Backend::register_host`].
+    ///
+    /// # Safety
+    /// A range is registered at `address`, and nothing uses it any more.
+    unsafe fn unregister_host(&self, _address: Address) {}
+
+    /// Makes a queue of another library's stream. Destroying that queue only drops `owner`.
+    ///
+    /// # Safety
+    /// `stream` is a stream of this device, which lives as long as `owner`.
+    unsafe fn adopt_queue(&self, _stream: usize, _owner: Box<dyn Send + Sync>) -> Result<RawQueue> {
+        Err(Error::Unsupported(format!("{} has no streams to share", self.info().name)))
+    }
+
+    /// The driver's stream under `queue`, if there is one.
+    ///
+    /// # Safety
+    /// `queue` stays live during the call.
+    unsafe fn native_queue(&self, _queue: RawQueue) -> Option<usize> {
+        None
+    }
 }
 
 fn no_textures(info: &DeviceInfo) -> Error {

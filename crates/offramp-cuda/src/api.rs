@@ -3,9 +3,10 @@
 use std::ffi::{c_char, c_void};
 
 use cudarc::driver::sys::{
-    self, CUDA_MEMCPY3D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUgraph, CUgraphExec, CUjit_option, CUmodule, CUstream,
-    CUstreamCaptureMode, CUuuid,
+    self, CUDA_ARRAY3D_DESCRIPTOR, CUDA_MEMCPY3D, CUDA_RESOURCE_DESC, CUDA_RESOURCE_VIEW_DESC,
+    CUDA_TEXTURE_DESC, CUarray, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent,
+    CUfunction, CUfunction_attribute, CUgraph, CUgraphExec, CUjit_option, CUmodule, CUstream,
+    CUstreamCaptureMode, CUtexObject, CUuuid,
 };
 use offramp_core::Result;
 use offramp_driver::{Library, Status, StatusNames, table};
@@ -33,11 +34,21 @@ table! {
         cuMemFree_v2(CUdeviceptr);
         cuMemHostAlloc(*mut *mut c_void, usize, u32);
         cuMemFreeHost(*mut c_void);
+        cuMemHostRegister_v2(*mut c_void, usize, u32);
+        cuMemHostUnregister(*mut c_void);
         cuMemcpyAsync(CUdeviceptr, CUdeviceptr, usize, CUstream);
         cuMemcpy3DAsync_v2(*const CUDA_MEMCPY3D, CUstream);
         cuMemsetD8Async(CUdeviceptr, u8, usize, CUstream);
         cuMemsetD16Async(CUdeviceptr, u16, usize, CUstream);
         cuMemsetD32Async(CUdeviceptr, u32, usize, CUstream);
+
+        cuArray3DCreate_v2(*mut CUarray, *const CUDA_ARRAY3D_DESCRIPTOR);
+        cuArrayDestroy(CUarray);
+        cuTexObjectCreate(
+            *mut CUtexObject, *const CUDA_RESOURCE_DESC, *const CUDA_TEXTURE_DESC,
+            *const CUDA_RESOURCE_VIEW_DESC,
+        );
+        cuTexObjectDestroy(CUtexObject);
 
         cuModuleLoadDataEx(*mut CUmodule, *const c_void, u32, *mut CUjit_option, *mut *mut c_void);
         cuModuleUnload(CUmodule);

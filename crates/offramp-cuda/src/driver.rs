@@ -9,14 +9,17 @@ use cudarc::driver::sys::{
     self, CUDA_MEMCPY3D, CUcontext, CUdevice, CUfunction, CUfunction_attribute as Attribute,
     CUgraph, CUgraphExec, CUjit_option, CUmemorytype, CUmodule, CUstream, CUstreamCaptureMode,
 };
-use offramp_core::{Address, Error, MemoryKind, Rect, Result};
+use offramp_core::{Address, Error, MemoryKind, Pixels, RawTexture, Rect, Result, Sampling};
 use offramp_driver::{Calls, Driver, FillValue, KernelAttribute, call, text};
 
 use crate::api::Api;
-use crate::hooks;
+use crate::info::Query;
+use crate::texture::TextureLimits;
+use crate::{hooks, texture};
 
 const JIT_LOG_CAPACITY: usize = 16 << 10;
 const PINNED_FLAGS: u32 = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+const LENT_FLAGS: u32 = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
 const MANAGED_FLAGS: u32 = sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32;
 
 /// One NVIDIA GPU.
@@ -27,10 +30,13 @@ pub(crate) struct Cuda {
     /// The primary context, or null before first use. It is never released.
     context: AtomicPtr<sys::CUctx_st>,
     pub(crate) hook_workspace: Mutex<hooks::Workspace>,
+    texture_limits: TextureLimits,
+    shares_host_addresses: bool,
 }
 
 impl Cuda {
-    pub(crate) fn new(api: &'static Api, device: CUdevice) -> Self {
+    pub(crate) fn new(query: &Query) -> Result<Self> {
+        let Query { api, device } = *query;
         let calls = Calls {
             create_stream: api.cuStreamCreate,
             destroy_stream: api.cuStreamDestroy_v2,
@@ -50,7 +56,15 @@ impl Cuda {
             launch_graph: api.cuGraphLaunch,
             destroy_executable: api.cuGraphExecDestroy,
         };
-        Self { api, calls, device, context: AtomicPtr::default(), hook_workspace: Mutex::default() }
+        Ok(Self {
+            api,
+            calls,
+            device,
+            context: AtomicPtr::default(),
+            hook_workspace: Mutex::default(),
+            texture_limits: query.texture_limits()?,
+            shares_host_addresses: query.shares_host_addresses()?,
+        })
     }
 
     #[inline]
@@ -248,33 +262,7 @@ impl Driver for Cuda {
         width: usize,
         rows: usize,
     ) -> Result<()> {
-        let copy = CUDA_MEMCPY3D {
-            srcXInBytes: 0,
-            srcY: 0,
-            srcZ: 0,
-            srcLOD: 0,
-            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-            srcHost: ptr::null(),
-            srcDevice: src.address,
-            srcArray: null_mut(),
-            reserved0: null_mut(),
-            srcPitch: src.pitch,
-            srcHeight: rows,
-            dstXInBytes: 0,
-            dstY: 0,
-            dstZ: 0,
-            dstLOD: 0,
-            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-            dstHost: null_mut(),
-            dstDevice: dst.address,
-            dstArray: null_mut(),
-            reserved1: null_mut(),
-            dstPitch: dst.pitch,
-            dstHeight: rows,
-            WidthInBytes: width,
-            Height: rows,
-            Depth: 1,
-        };
+        let copy = describe_copy(dst, src, width, rows);
         // SAFETY: the caller vouches for both rectangles.
         unsafe { call!(self.api.cuMemcpy3DAsync_v2(&raw const copy, stream)) }
     }
@@ -302,5 +290,78 @@ impl Driver for Cuda {
         // SAFETY: the graph is live.
         unsafe { call!(self.api.cuGraphInstantiateWithFlags(&raw mut executable, graph, 0)) }?;
         Ok(executable)
+    }
+
+    fn takes_texture(&self, pixels: &Pixels) -> bool {
+        self.texture_limits.allow(pixels)
+    }
+
+    unsafe fn create_texture(&self, pixels: &Pixels, sampling: Sampling) -> Result<RawTexture> {
+        // SAFETY: the contracts are the same.
+        unsafe { texture::create(self.api, pixels, sampling) }
+    }
+
+    unsafe fn refresh_texture(
+        &self,
+        stream: CUstream,
+        texture: RawTexture,
+        pixels: &Pixels,
+    ) -> Result<()> {
+        // SAFETY: the contracts are the same.
+        unsafe { texture::refresh(self.api, stream, texture, pixels) }
+    }
+
+    unsafe fn destroy_texture(&self, texture: RawTexture) -> Result<()> {
+        // SAFETY: the contracts are the same.
+        unsafe { texture::destroy(self.api, texture) }
+    }
+
+    unsafe fn register_host(&self, address: Address, size: usize, writable: bool) -> Result<()> {
+        if !self.shares_host_addresses {
+            return Err(Error::Unsupported(
+                "this GPU cannot reach the program's memory at its own address".into(),
+            ));
+        }
+        let access = if writable { 0 } else { sys::CU_MEMHOSTREGISTER_READ_ONLY };
+        // SAFETY: the caller keeps the range mapped.
+        unsafe {
+            call!(self.api.cuMemHostRegister_v2(address as *mut c_void, size, LENT_FLAGS | access))
+        }
+    }
+
+    unsafe fn unregister_host(&self, address: Address) -> Result<()> {
+        // SAFETY: the range is registered and unused.
+        unsafe { call!(self.api.cuMemHostUnregister(address as *mut c_void)) }
+    }
+}
+
+/// A copy of one slice of `rows` rows, each `width` bytes.
+pub(crate) fn describe_copy(dst: Rect, src: Rect, width: usize, rows: usize) -> CUDA_MEMCPY3D {
+    CUDA_MEMCPY3D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcZ: 0,
+        srcLOD: 0,
+        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        srcHost: ptr::null(),
+        srcDevice: src.address,
+        srcArray: null_mut(),
+        reserved0: null_mut(),
+        srcPitch: src.pitch,
+        srcHeight: rows,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstZ: 0,
+        dstLOD: 0,
+        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        dstHost: null_mut(),
+        dstDevice: dst.address,
+        dstArray: null_mut(),
+        reserved1: null_mut(),
+        dstPitch: dst.pitch,
+        dstHeight: rows,
+        WidthInBytes: width,
+        Height: rows,
+        Depth: 1,
     }
 }

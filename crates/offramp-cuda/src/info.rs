@@ -5,6 +5,7 @@ use offramp_core::{DeviceInfo, DeviceType, FloatCaps, Result, VectorWidths};
 use offramp_driver::{call, text};
 
 use crate::api::Api;
+use crate::texture::TextureLimits;
 
 const NVIDIA_PCI_ID: u32 = 0x10de;
 const CACHE_LINE: u32 = 128;
@@ -31,6 +32,29 @@ impl Query {
     /// Without concurrent access, touching managed memory while any kernel runs is a crash.
     pub(crate) fn has_managed_memory(&self) -> Result<bool> {
         Ok(self.get(Attribute::CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0)
+    }
+
+    /// Whether the device sees registered host memory at the host's own address.
+    pub(crate) fn shares_host_addresses(&self) -> Result<bool> {
+        Ok(self.get(Attribute::CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM)? != 0)
+    }
+
+    pub(crate) fn texture_limits(&self) -> Result<TextureLimits> {
+        let get = |attribute| self.get(attribute).map(|value| value as usize);
+        Ok(TextureLimits {
+            base_alignment: self.get(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?.into(),
+            pitch_alignment: get(Attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?,
+            flat: [
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH)?,
+            ],
+            volume: [
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT)?,
+                get(Attribute::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH)?,
+            ],
+        })
     }
 
     fn get(&self, attribute: Attribute) -> Result<u32> {

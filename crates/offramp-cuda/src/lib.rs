@@ -12,6 +12,7 @@ mod api;
 mod driver;
 mod hooks;
 mod info;
+mod texture;
 
 use offramp_core::{Backend, Error, Platform, Result};
 use offramp_driver::{Device, call};
@@ -39,5 +40,5 @@ fn open(api: &'static Api, ordinal: i32) -> Result<Box<dyn Backend>> {
     // SAFETY: the driver only writes the device's number.
     unsafe { call!(api.cuDeviceGet(&raw mut device, ordinal)) }?;
     let query = info::Query { api, device };
-    Ok(Device::boxed(Cuda::new(api, device), query.describe()?, query.has_managed_memory()?))
+    Ok(Device::boxed(Cuda::new(&query)?, query.describe()?, query.has_managed_memory()?))
 }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use offramp_core::{
     Address, Backend, Capabilities, Command, DeviceInfo, Error, EventKind, KernelLimits,
-    MemoryKind, RawEvent, RawGraph, RawKernel, RawModule, RawQueue, Rect, Result, wait,
+    MemoryKind, Pixels, RawEvent, RawGraph, RawKernel, RawModule, RawQueue, RawTexture, Rect,
+    Result, Sampling, wait,
 };
 
 use crate::image::Image;
@@ -268,15 +269,25 @@ impl<D: Driver> Backend for Device<D> {
 
     fn create_queue(&self) -> Result<RawQueue> {
         // SAFETY: the device is current.
-        let queue = self.with_device(|calls| unsafe { Queue::new(calls) })?;
-        Ok(RawQueue(Box::into_raw(Box::new(queue)).expose_provenance()))
+        self.with_device(|calls| unsafe { Queue::new(calls) }).map(Queue::into_raw)
+    }
+
+    unsafe fn adopt_queue(&self, stream: usize, owner: Box<dyn Send + Sync>) -> Result<RawQueue> {
+        self.with_device(|_| Ok(Queue::<D>::over(handle(stream), Some(owner)).into_raw()))
+    }
+
+    unsafe fn native_queue(&self, queue: RawQueue) -> Option<usize> {
+        // SAFETY: the queue is live.
+        Some(unsafe { queue_of::<D>(queue) }.stream.expose_provenance())
     }
 
     unsafe fn destroy_queue(&self, queue: RawQueue) {
         // SAFETY: `create_queue` made the box, and the caller gives it up with its stream idle.
         unsafe {
             let queue = Box::from_raw(handle::<Queue<D>>(queue.0));
-            self.release(|calls| call!(calls.destroy_stream(queue.stream)));
+            if queue.owner.is_none() {
+                self.release(|calls| call!(calls.destroy_stream(queue.stream)));
+            }
         }
     }
 
@@ -369,5 +380,41 @@ impl<D: Driver> Backend for Device<D> {
     unsafe fn destroy_graph(&self, graph: RawGraph) {
         // SAFETY: the caller gives up a graph that has finished.
         self.release(|calls| unsafe { call!(calls.destroy_executable(handle(graph.0))) });
+    }
+
+    fn takes_texture(&self, pixels: &Pixels) -> bool {
+        self.driver.takes_texture(pixels)
+    }
+
+    unsafe fn create_texture(&self, pixels: &Pixels, sampling: Sampling) -> Result<RawTexture> {
+        // SAFETY: the device is current, and takes these pixels.
+        self.with_device(|_| unsafe { self.driver.create_texture(pixels, sampling) })
+    }
+
+    unsafe fn refresh_texture(
+        &self,
+        queue: RawQueue,
+        texture: RawTexture,
+        pixels: &Pixels,
+    ) -> Result<()> {
+        // SAFETY: the device is current, and the caller vouches for the copy.
+        self.with_device(|calls| unsafe {
+            self.driver.refresh_texture(queue_of(queue).for_more_work(calls)?, texture, pixels)
+        })
+    }
+
+    unsafe fn destroy_texture(&self, texture: RawTexture) {
+        // SAFETY: the caller gives up a texture that nothing uses.
+        self.release(|_| unsafe { self.driver.destroy_texture(texture) });
+    }
+
+    unsafe fn register_host(&self, address: Address, size: usize, writable: bool) -> Result<()> {
+        // SAFETY: the device is current, and the caller keeps the range mapped.
+        self.with_device(|_| unsafe { self.driver.register_host(address, size, writable) })
+    }
+
+    unsafe fn unregister_host(&self, address: Address) {
+        // SAFETY: the range is registered and unused.
+        self.release(|_| unsafe { self.driver.unregister_host(address) });
     }
 }

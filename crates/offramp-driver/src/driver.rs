@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;
 
-use offramp_core::{Address, Grid, MemoryKind, Rect, Result};
+use offramp_core::{Address, Error, Grid, MemoryKind, Pixels, RawTexture, Rect, Result, Sampling};
 
 use crate::{Entry, Status, call};
 
@@ -119,8 +119,6 @@ pub trait Driver: Send + Sync + Sized + 'static {
 
     /// Whether a launch, or a call on an event, is worth trying without [`Driver::enter`]. Such a
     /// call must then either work, or do nothing and fail with [`Error::Driver`].
-    ///
-    /// [`Error::Driver`]: offramp_core::Error::Driver
     fn may_skip_entering(&self) -> bool {
         false
     }
@@ -183,6 +181,45 @@ pub trait Driver: Send + Sync + Sized + 'static {
 
     /// Makes a graph launchable.
     unsafe fn instantiate(&self, graph: *mut Self::Graph) -> Result<*mut Self::Executable>;
+
+    /// Whether texture units can sample `pixels`. If they never can, the next three are not called.
+    fn takes_texture(&self, _pixels: &Pixels) -> bool {
+        false
+    }
+
+    /// Creates a texture.
+    unsafe fn create_texture(&self, _pixels: &Pixels, _sampling: Sampling) -> Result<RawTexture> {
+        Err(not_offered("textures"))
+    }
+
+    /// Enqueues a copy of a volume's pixels into its texture.
+    unsafe fn refresh_texture(
+        &self,
+        _stream: *mut Self::Stream,
+        _texture: RawTexture,
+        _pixels: &Pixels,
+    ) -> Result<()> {
+        Err(not_offered("textures"))
+    }
+
+    /// Destroys a texture.
+    unsafe fn destroy_texture(&self, _texture: RawTexture) -> Result<()> {
+        Err(not_offered("textures"))
+    }
+
+    /// Locks the process's memory and maps it at its own address.
+    unsafe fn register_host(&self, _address: Address, _size: usize, _writable: bool) -> Result<()> {
+        Err(not_offered("borrowing the program's memory"))
+    }
+
+    /// Undoes [`Driver::register_host`].
+    unsafe fn unregister_host(&self, _address: Address) -> Result<()> {
+        Err(not_offered("borrowing the program's memory"))
+    }
+}
+
+fn not_offered(what: &str) -> Error {
+    Error::Unsupported(format!("offramp does not offer {what} on this vendor's GPUs"))
 }
 
 /// Enqueues a kernel with its arguments in one block.

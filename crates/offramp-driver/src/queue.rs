@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use offramp_core::{Result, wait};
+use offramp_core::{RawQueue, Result, wait};
 
 use crate::{Calls, Driver, Entry, Status, call};
 
@@ -32,10 +32,12 @@ struct Marker<D: Driver> {
     event: *mut D::Event,
 }
 
-/// What a [`RawQueue`](offramp_core::RawQueue) points to. Every `unsafe` method needs the stream's
+/// What a [`RawQueue`] points to. Every `unsafe` method needs the stream's
 /// device to be current, unless [`Driver::may_skip_entering`].
 pub(crate) struct Queue<D: Driver> {
     pub(crate) stream: *mut D::Stream,
+    /// What keeps the stream alive, if it is another library's.
+    pub(crate) owner: Option<Box<dyn Send + Sync>>,
     /// The waiters that poll the stream. A round ends, under the lock, when they get a marker.
     state: AtomicU64,
     markers: Mutex<Vec<Marker<D>>>,
@@ -46,7 +48,15 @@ impl<D: Driver> Queue<D> {
         let mut stream = null_mut();
         // SAFETY: the driver only writes the new handle.
         unsafe { call!(calls.create_stream(&raw mut stream, STREAM_NON_BLOCKING)) }?;
-        Ok(Self { stream, state: AtomicU64::new(0), markers: Mutex::default() })
+        Ok(Self::over(stream, None))
+    }
+
+    pub(crate) fn over(stream: *mut D::Stream, owner: Option<Box<dyn Send + Sync>>) -> Self {
+        Self { stream, owner, state: AtomicU64::new(0), markers: Mutex::default() }
+    }
+
+    pub(crate) fn into_raw(self) -> RawQueue {
+        RawQueue(Box::into_raw(Box::new(self)).expose_provenance())
     }
 
     /// The stream, for adding work that those who wait now do not wait for.

@@ -70,6 +70,7 @@ impl Status {
             702 => (Error::DeviceLost, "a kernel ran past the system's time limit"),
             709 => (Error::DeviceLost, "other code in the process reset the device"),
             710 => (Error::DeviceLost, "an assertion in a kernel failed"),
+            712 => (Error::Busy, "part of that memory is locked for a GPU already"),
             714 => (Error::DeviceLost, "a kernel overran its stack"),
             715 => (Error::DeviceLost, "a kernel ran an illegal instruction"),
             716 => (Error::DeviceLost, "a kernel used a misaligned address"),

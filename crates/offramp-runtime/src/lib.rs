@@ -13,7 +13,9 @@
 mod clock;
 mod device;
 mod event;
+mod fork;
 mod image;
+mod interop;
 mod log;
 mod memory;
 mod platform;
@@ -27,6 +29,7 @@ mod watcher;
 pub use device::Device;
 pub use event::Event;
 pub use image::{Image, ImageArg, ImageLayout, encode_pixel};
+pub use interop::Loan;
 pub use memory::{Access, HostAccess, Memory, Region, RegionKind, Use, free_all_raw, free_raw};
 pub use offramp_compiler as compiler;
 pub use offramp_core::{

@@ -2,7 +2,7 @@
 
 use offramp_runtime::{Access, Arg as Raw};
 
-use crate::{Buffer, Pod, Slice, SliceMut};
+use crate::{Buffer, Image, Pod, Sampler, Slice, SliceMut};
 
 mod sealed {
     use offramp_runtime::Arg as Raw;
@@ -22,10 +22,13 @@ mod sealed {
 /// |---|---|
 /// | any [`Pod`] value | a scalar, vector or struct of the same size |
 /// | `&Buffer<T>`, [`Slice`] | a pointer that the kernel only reads through |
-/// | `&mut Buffer<T>`, [`SliceMut`] | a pointer that it may write through |
+/// | `&mut Buffer<T>`, [`SliceMut`], `&mut SliceMut` | a pointer that it may write through |
+/// | `&Image` | a `read_only` [image](Image) |
+/// | `&mut Image` | a `write_only` or `read_write` image |
+/// | [`Sampler`] | a `sampler_t` |
 /// | [`Local`] | a `local` pointer, or a native kernel's dynamic shared memory |
 #[diagnostic::on_unimplemented(
-    note = "pass a `Pod` value, `&buffer`, `&mut buffer`, a slice of one, or `Local`"
+    note = "pass a `Pod` value, `&buffer`, `&mut buffer`, a slice of one, an image, a `Sampler` or `Local`"
 )]
 pub trait Arg: sealed::Arg {}
 
@@ -93,6 +96,30 @@ impl<T: Pod> sealed::Arg for Slice<'_, T> {
 impl<T: Pod> sealed::Arg for SliceMut<'_, T> {
     fn raw(&self) -> Raw<'_> {
         self.0.raw_for(Access::Write)
+    }
+}
+
+impl<T: Pod> sealed::Arg for &mut SliceMut<'_, T> {
+    fn raw(&self) -> Raw<'_> {
+        self.0.raw_for(Access::Write)
+    }
+}
+
+impl sealed::Arg for &Image {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Image { image: &self.view, memory: &self.memory, access: Access::Read }
+    }
+}
+
+impl sealed::Arg for &mut Image {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Image { image: &self.view, memory: &self.memory, access: Access::Write }
+    }
+}
+
+impl sealed::Arg for Sampler {
+    fn raw(&self) -> Raw<'_> {
+        Raw::Sampler(self.0)
     }
 }
 

@@ -30,7 +30,7 @@ impl<T: Pod> Buffer<T> {
         Ok(Self { memory: allocate(bytes)?, element: PhantomData })
     }
 
-    /// Gives a program's variable a type.
+    /// Gives a type to memory that is not from the allocator.
     pub(crate) fn over(name: &str, memory: Memory) -> Result<Self> {
         let (size, address) = (memory.size(), memory.address());
         if !size.is_multiple_of(Self::ELEMENT) || !address.is_multiple_of(align_of::<T>() as u64) {
@@ -42,7 +42,7 @@ impl<T: Pod> Buffer<T> {
         Ok(Self { memory, element: PhantomData })
     }
 
-    const ELEMENT: usize = {
+    pub(crate) const ELEMENT: usize = {
         assert!(size_of::<T>() > 0, "elements cannot be zero-sized");
         size_of::<T>()
     };

@@ -28,8 +28,12 @@
 
 mod args;
 mod buffer;
+#[cfg(feature = "cuda-unversioned")]
+pub mod cuda;
 mod device;
 mod event;
+mod image;
+mod lend;
 mod module;
 mod program;
 mod queue;
@@ -38,13 +42,20 @@ mod registry;
 mod slice;
 mod toolchain;
 mod transfer;
+pub mod vector;
 
 pub use args::{Arg, Args, Local};
 pub use buffer::{Buffer, View, ViewMut};
 pub use bytemuck::{Pod, Zeroable};
 pub use device::{Device, Platform, platforms};
 pub use event::{Event, EventFuture};
+pub use half::f16;
+pub use image::{Image, Sampler, Shape};
+pub use lend::Lender;
 pub use module::Module;
+pub use offramp_runtime::compiler::ir::image::{
+    Addressing, ChannelOrder, ChannelType, Filter, Format,
+};
 pub use offramp_runtime::{
     DeviceInfo, DeviceType, Error, ErrorKind, FloatCaps, Occupancy, Param, ParamKind, Result,
     Target, VectorWidths,
@@ -54,6 +65,18 @@ pub use queue::{Queue, Recording};
 pub use range::{Extent, Range};
 pub use slice::{Slice, SliceMut};
 pub use transfer::Transfer;
+
+/// Includes the bindings that `offramp-build` generated in the build script, or those that it
+/// generated under the given name.
+#[macro_export]
+macro_rules! include_kernels {
+    () => {
+        $crate::include_kernels!("kernels");
+    };
+    ($name:literal) => {
+        include!(concat!(env!("OUT_DIR"), "/offramp/", $name, ".rs"));
+    };
+}
 
 /// The untyped runtime with this build's backends, for offramp's own C libraries and tools.
 /// Not part of the stable API.

@@ -21,6 +21,12 @@ pub struct Slice<'a, T> {
 pub struct SliceMut<'a, T>(pub(crate) Slice<'a, T>);
 
 impl<'a, T: Pod> Slice<'a, T> {
+    /// All of `memory`, which is an aligned array of `T`.
+    #[inline]
+    pub(crate) fn whole(memory: &'a Memory) -> Self {
+        Self { memory, start: 0, len: memory.size() / Buffer::<T>::ELEMENT, element: PhantomData }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len
@@ -101,7 +107,7 @@ impl<'a, T: Pod> SliceMut<'a, T> {
 
 impl<'a, T: Pod> From<&'a Buffer<T>> for Slice<'a, T> {
     fn from(buffer: &'a Buffer<T>) -> Self {
-        Self { memory: &buffer.memory, start: 0, len: buffer.len(), element: PhantomData }
+        Self::whole(&buffer.memory)
     }
 }
 
@@ -120,5 +126,17 @@ impl<'a, T: Pod> From<SliceMut<'a, T>> for Slice<'a, T> {
 impl<'a, T: Pod> From<&'a mut SliceMut<'_, T>> for SliceMut<'a, T> {
     fn from(slice: &'a mut SliceMut<'_, T>) -> Self {
         Self(slice.0)
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for Slice<'a, T> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        Self::from(&*buffer)
+    }
+}
+
+impl<'a, T: Pod> From<&'a SliceMut<'_, T>> for Slice<'a, T> {
+    fn from(slice: &'a SliceMut<'_, T>) -> Self {
+        slice.0
     }
 }

@@ -122,7 +122,7 @@ impl Queue {
     }
 }
 
-fn zeroed<T: Pod>(len: usize) -> Result<Vec<T>> {
+pub(crate) fn zeroed<T: Pod>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| {
         Error::OutOfMemory(format!(
             "the host has no room for {len} elements of {} bytes",

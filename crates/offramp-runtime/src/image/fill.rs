@@ -27,7 +27,7 @@ pub fn encode_pixel(format: Format, color: [u32; 4]) -> SmallVec<[u8; 16]> {
 /// The channel, in the low bytes.
 fn encode_channel(channel: ChannelType, bits: u32) -> u32 {
     // A cast from a float saturates, and takes NaN to zero.
-    let scaled = |most: f32| (f32::from_bits(bits) * most).round_ties_even();
+    let scaled = |most: f32| (f32::from_bits(bits).clamp(-1.0, 1.0) * most).round_ties_even();
     match channel {
         ChannelType::Snorm8 => scaled(i8::MAX.into()) as i8 as u32,
         ChannelType::Snorm16 => scaled(i16::MAX.into()) as i16 as u32,
@@ -102,7 +102,7 @@ mod tests {
     #[test]
     fn colours_round_and_saturate() {
         assert_eq!(encode(Order::Bgra, Type::Unorm8, [0.5, 2.0, f32::NAN, -1.0]), [0, 255, 128, 0]);
-        assert_eq!(encode(Order::Ra, Type::Snorm8, [-1.0, 0.0, 0.0, 0.5]), [0x81, 64]);
+        assert_eq!(encode(Order::Ra, Type::Snorm8, [-2.0, 0.0, 0.0, 0.5]), [0x81, 64]);
         assert_eq!(encode(Order::Srgba, Type::Unorm8, [0.5, 0.0, 1.0, 0.5]), [188, 0, 255, 128]);
         assert_eq!(encode(Order::R, Type::F16, [1.0; 4]), [0x00, 0x3C]);
         let signed =

@@ -49,7 +49,11 @@ impl Drop for Sink {
 
 impl Queue {
     pub(crate) fn new(device: Device) -> Result<Self> {
-        Ok(Self { device, sink: Arc::new(Sink::Live(Timeline::open(device)?)) })
+        Ok(Self::over(device, Timeline::open(device)?))
+    }
+
+    pub(crate) fn over(device: Device, timeline: Arc<Timeline>) -> Self {
+        Self { device, sink: Arc::new(Sink::Live(timeline)) }
     }
 
     /// The device that it runs on.
@@ -190,7 +194,7 @@ impl Queue {
 
     /// The timeline, unless the queue only records; `what` is then refused.
     #[inline]
-    fn live(&self, what: &str) -> Result<&Arc<Timeline>> {
+    pub(crate) fn live(&self, what: &str) -> Result<&Arc<Timeline>> {
         match &*self.sink {
             Sink::Live(timeline) => Ok(timeline),
             Sink::Tape(_) => Err(unrecordable(what)),

@@ -12,10 +12,10 @@ mod wait;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use offramp_core::{Error, RawQueue, Result};
-use parking_lot::{Condvar, Mutex, RwLock};
+use offramp_core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use offramp_core::sync::{Condvar, Mutex, RwLock};
+use offramp_core::{Error, RawQueue, Result, fork};
 
 use self::failure::Failures;
 use self::feed::Step;
@@ -25,12 +25,14 @@ pub(crate) use self::point::{Point, Points};
 use crate::event::Marker;
 use crate::{Device, watcher};
 
-/// Every timeline whose queue is open or still has work.
+/// Every timeline whose queue is open or still has work. A forked child has its parent's too.
 static OPEN: RwLock<Vec<Arc<Timeline>>> = RwLock::new(Vec::new());
 
 pub(crate) struct Timeline {
     device: Device,
     raw: RawQueue,
+    /// The [`fork::generation`] whose threads serve it.
+    process: u32,
     /// Written under the lock.
     submitted: AtomicU64,
     completed: AtomicU64,
@@ -55,9 +57,15 @@ struct State {
 
 impl Timeline {
     pub(crate) fn open(device: Device) -> Result<Arc<Self>> {
+        Ok(Self::over(device, device.with_room(|| device.backend().create_queue())?))
+    }
+
+    /// The timeline of a new queue of the device's backend, which it destroys in the end.
+    pub(crate) fn over(device: Device, raw: RawQueue) -> Arc<Self> {
         let timeline = Arc::new(Self {
             device,
-            raw: device.backend().create_queue()?,
+            raw,
+            process: fork::generation(),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             failed: AtomicBool::new(false),
@@ -65,7 +73,12 @@ impl Timeline {
             progress: Condvar::new(),
         });
         OPEN.write().push(Arc::clone(&timeline));
-        Ok(timeline)
+        timeline
+    }
+
+    /// The backend's queue.
+    pub(crate) fn raw(&self) -> RawQueue {
+        self.raw
     }
 
     /// Lets the timeline go once its work is done. Nothing is submitted afterwards.
@@ -83,6 +96,28 @@ impl Timeline {
 
     pub(crate) fn point(self: &Arc<Self>, position: u64) -> Point {
         Point { timeline: Arc::clone(self), position }
+    }
+
+    /// Whether it came through a `fork`. None of its work then runs, or ever will.
+    #[inline]
+    fn is_inherited(&self) -> bool {
+        self.process != fork::generation()
+    }
+
+    #[inline]
+    fn expect_ours(&self) -> Result<()> {
+        if self.is_inherited() { Err(self.inherited()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn inherited(&self) -> Error {
+        self.device.expect_present().err().unwrap_or_else(|| {
+            Error::Unavailable(
+                "the queue, and the work on it that was not waited for, belong to the process that \
+                 called fork\nhelp: wait for the work before the fork, and create a new queue after it"
+                    .into(),
+            )
+        })
     }
 
     /// Whether `position` is known to be complete, without asking the driver.
@@ -105,6 +140,8 @@ impl Drop for Timeline {
 
 /// The tail of every queue, of any device, that is not known to be idle.
 pub(crate) fn busy_points() -> Points {
-    let busy = |open: &&Arc<Timeline>| !open.has_completed(open.submitted.load(Ordering::Acquire));
+    let busy = |open: &&Arc<Timeline>| {
+        !open.has_completed(open.submitted.load(Ordering::Acquire)) && !open.is_inherited()
+    };
     OPEN.read().iter().filter(busy).map(Timeline::tail).collect()
 }
