@@ -507,4 +507,13 @@ impl ImageOp {
     pub fn is_query(self) -> bool {
         self >= Self::Size
     }
+
+    /// What the answer about a format adds to SPIR-V's number: `CLK_R` or `CLK_SNORM_INT8`.
+    pub fn first_code(self) -> Option<u64> {
+        match self {
+            Self::ChannelOrder => Some(0x10B0),
+            Self::ChannelType => Some(0x10D0),
+            _ => None,
+        }
+    }
 }

@@ -13,7 +13,9 @@
 //! - **The writer is deterministic**, and asks only for the version, capabilities and extensions
 //!   that the module uses.
 
+pub mod annotation;
 mod error;
+mod handle;
 pub mod limits;
 mod mapping;
 mod notes;

@@ -1,13 +1,14 @@
 //! Tables that pair SPIR-V's words with the IR's. The reader searches them by the left column and
 //! the writer by the right; the first match wins.
 
+use offramp_ir::image::{Addressing, Filter};
 use offramp_ir::{
-    AtomicOp, BinaryOp, Combine, ExtOp, Fences, Flags, FloatCmp, GroupOp, IntCmp, Linkage, Op,
-    Order, Query, Rounding, Scope, Space, UnaryOp,
+    Access, AtomicOp, BinaryOp, Combine, ExtOp, Fences, Flags, FloatCmp, GroupOp, ImageOp,
+    ImageShape, IntCmp, Linkage, Op, Order, Query, Rounding, Scope, Space, UnaryOp,
 };
 use spirv::{
-    BuiltIn, FPFastMathMode, FPRoundingMode, GroupOperation, LinkageType, MemorySemantics,
-    Op as Spv, StorageClass,
+    AccessQualifier, BuiltIn, Dim, FPFastMathMode, FPRoundingMode, GroupOperation, LinkageType,
+    MemorySemantics, Op as Spv, SamplerAddressingMode, SamplerFilterMode, StorageClass,
 };
 
 pub(crate) struct Table<S: 'static, I: 'static>(pub(crate) &'static [(S, I)]);
@@ -306,3 +307,42 @@ pub(crate) const VECTOR_LANES: [u16; 5] = [2, 3, 4, 8, 16];
 /// The element types of the `VecTypeHint` execution mode, by their number.
 pub(crate) const HINT_TYPES: [&str; 7] =
     ["char", "short", "int", "long", "half", "float", "double"];
+
+/// By an image's `Dim`, and whether it is arrayed.
+pub(crate) const IMAGE_SHAPES: Table<(Dim, bool), ImageShape> = Table(&[
+    ((Dim::Dim1D, false), ImageShape::D1),
+    ((Dim::Dim1D, true), ImageShape::D1Array),
+    ((Dim::DimBuffer, false), ImageShape::D1Buffer),
+    ((Dim::Dim2D, false), ImageShape::D2),
+    ((Dim::Dim2D, true), ImageShape::D2Array),
+    ((Dim::Dim3D, false), ImageShape::D3),
+]);
+
+pub(crate) const ACCESSES: Table<AccessQualifier, Access> = Table(&[
+    (AccessQualifier::ReadOnly, Access::ReadOnly),
+    (AccessQualifier::WriteOnly, Access::WriteOnly),
+    (AccessQualifier::ReadWrite, Access::ReadWrite),
+]);
+
+pub(crate) const ADDRESSING: Table<SamplerAddressingMode, Addressing> = Table(&[
+    (SamplerAddressingMode::None, Addressing::None),
+    (SamplerAddressingMode::ClampToEdge, Addressing::ClampToEdge),
+    (SamplerAddressingMode::Clamp, Addressing::Border),
+    (SamplerAddressingMode::Repeat, Addressing::Repeat),
+    (SamplerAddressingMode::RepeatMirrored, Addressing::MirroredRepeat),
+]);
+
+pub(crate) const FILTERS: Table<SamplerFilterMode, Filter> = Table(&[
+    (SamplerFilterMode::Nearest, Filter::Nearest),
+    (SamplerFilterMode::Linear, Filter::Linear),
+]);
+
+/// The image instructions that have a result.
+pub(crate) const IMAGE_OPS: Table<Spv, ImageOp> = Table(&[
+    (Spv::ImageRead, ImageOp::Read),
+    (Spv::ImageSampleExplicitLod, ImageOp::Sample),
+    (Spv::ImageQuerySizeLod, ImageOp::Size),
+    (Spv::ImageQuerySize, ImageOp::Size),
+    (Spv::ImageQueryOrder, ImageOp::ChannelOrder),
+    (Spv::ImageQueryFormat, ImageOp::ChannelType),
+]);

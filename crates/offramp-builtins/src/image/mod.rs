@@ -26,11 +26,6 @@ use self::memory::Image;
 use self::texel::Codec;
 use crate::emit::Emit;
 
-/// What OpenCL C adds to the number of a channel order: `CLK_R`.
-const FIRST_CHANNEL_ORDER: u64 = 0x10B0;
-/// What OpenCL C adds to the number of a channel type: `CLK_SNORM_INT8`.
-const FIRST_CHANNEL_TYPE: u64 = 0x10D0;
-
 /// Replaces the image operations in the first function of `module`, a kernel that calls nothing
 /// and has been optimised. Run [`expand`](crate::expand) afterwards.
 ///
@@ -123,6 +118,7 @@ impl Expander<'_> {
         inst: &Inst,
     ) -> Result<Value> {
         let (format, shape) = (image.binding.format, ty.shape);
+        let first_code = op.first_code().unwrap_or_default();
         Ok(match op {
             ImageOp::Read => {
                 let at = b.lanes_of(inst.args[1]);
@@ -150,8 +146,8 @@ impl Expander<'_> {
                 let sizes = image.sizes(b, shape);
                 b.build(&sizes)
             }
-            ImageOp::ChannelOrder => b.constant(inst.ty, FIRST_CHANNEL_ORDER + format.order as u64),
-            ImageOp::ChannelType => b.constant(inst.ty, FIRST_CHANNEL_TYPE + format.channel as u64),
+            ImageOp::ChannelOrder => b.constant(inst.ty, first_code + format.order as u64),
+            ImageOp::ChannelType => b.constant(inst.ty, first_code + format.channel as u64),
         })
     }
 }

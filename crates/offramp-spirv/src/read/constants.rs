@@ -7,8 +7,10 @@ use spirv::{Decoration, Op};
 
 use super::Reader;
 use super::decode::{Id, Operands, low_bits};
+use super::handles::sampler_bits;
 use super::types::Kind;
 use crate::error::{Result, bail, ensure, error};
+use crate::handle::Handle;
 
 #[derive(Clone)]
 pub(super) struct Constant {
@@ -64,6 +66,11 @@ impl Reader<'_> {
             Op::ConstantNull => Constant::new(ty, Data::Null),
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 self.composite(ty, operands.rest())?
+            }
+            Op::ConstantSampler => {
+                let is_sampler = self.types.get(ty)?.handle == Some(Handle::Sampler);
+                ensure!(is_sampler, Invalid, "type %{ty} is not a sampler");
+                Constant::new(ty, Data::Lanes(vec![sampler_bits(operands)?]))
             }
             Op::SpecConstantOp => self.evaluate(ty, id, operands)?,
             _ => Constant::new(ty, Data::Lanes(vec![self.scalar(op, ty, id, operands)?])),

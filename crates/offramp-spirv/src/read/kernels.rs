@@ -11,6 +11,7 @@ use super::decode::{Id, Operands};
 use super::functions::Param;
 use super::preamble::EntryPoint;
 use crate::error::{Result, bail, ensure};
+use crate::handle::Handle;
 use crate::{limits, mapping, notes};
 
 /// The value of each note, by its key and its kernel.
@@ -91,7 +92,7 @@ impl Reader<'_> {
             None if ty.is_bool() || matches!(ty.space(), Some(Space::Private | Space::Generic)) => {
                 bail!(Invalid, "the kernel `{kernel}` takes a `{ty}`, which no kernel may")
             }
-            None => ArgInfo::of_type(ty),
+            None => info.handle.map_or_else(|| ArgInfo::of_type(ty), Handle::argument),
         };
         arg.name = self.preamble.names.get(&param.id).cloned().unwrap_or_default();
         if let ArgKind::Pointer(space) = arg.kind {

@@ -5,6 +5,7 @@ mod constants;
 mod decode;
 mod evaluate;
 mod functions;
+mod handles;
 mod kernels;
 mod preamble;
 mod types;
@@ -159,6 +160,9 @@ impl<'m> Reader<'m> {
             | Op::TypePointer
             | Op::TypeForwardPointer
             | Op::TypeFunction
+            | Op::TypeImage
+            | Op::TypeSampler
+            | Op::TypeSampledImage
             | Op::TypeEvent => self.declare_type(op, operands),
             Op::Undef
             | Op::ConstantTrue
@@ -166,6 +170,7 @@ impl<'m> Reader<'m> {
             | Op::Constant
             | Op::ConstantComposite
             | Op::ConstantNull
+            | Op::ConstantSampler
             | Op::SpecConstantTrue
             | Op::SpecConstantFalse
             | Op::SpecConstant

@@ -186,12 +186,19 @@ fn check_capability(capability: Capability) -> Result<()> {
         | C::GroupNonUniformVote
         | C::GroupUniformArithmeticKHR
         | C::Groups
+        | C::Image1D
+        | C::ImageBasic
+        | C::ImageBuffer
+        | C::ImageReadWrite
         | C::Int16
         | C::Int64
         | C::Int64Atomics
         | C::Int8
         | C::Kernel
         | C::Linkage
+        | C::LiteralSampler
+        | C::Sampled1D
+        | C::SampledBuffer
         | C::SubgroupDispatch
         | C::Vector16 => Ok(()),
         C::Shader | C::Matrix | C::Geometry | C::Tessellation | C::VulkanMemoryModel => bail!(

@@ -6,11 +6,13 @@ use spirv::{Decoration, Op, StorageClass};
 
 use super::Reader;
 use super::decode::{Id, Operands};
+use super::handles::image_type;
 use crate::error::{Result, bail, ensure, error};
+use crate::handle::Handle;
 use crate::{limits, mapping};
 
 pub(super) enum Kind {
-    /// A scalar, pointer or event, or `void`.
+    /// A scalar, pointer, event, image or sampler, or `void`.
     Scalar(Type),
     Vector {
         ty: Type,
@@ -24,7 +26,7 @@ pub(super) enum Kind {
         members: Vec<Member>,
         packed: bool,
     },
-    /// An opaque struct or a function: it has no size, and there are only pointers to it.
+    /// An opaque struct, a function or a sampled image: it has no size and no value.
     Opaque,
 }
 
@@ -49,11 +51,16 @@ pub(super) struct TypeInfo {
     pointee: Option<Id>,
     /// The width of an integer narrower than the IR type that holds it, zero-extended.
     pub(super) odd_bits: Option<u32>,
+    pub(super) handle: Option<Handle>,
 }
 
 impl TypeInfo {
     fn new(kind: Kind, layout: Layout, depth: u32) -> Self {
-        Self { kind, layout, depth, pointee: None, odd_bits: None }
+        Self { kind, layout, depth, pointee: None, odd_bits: None, handle: None }
+    }
+
+    fn of_handle(handle: Handle) -> Self {
+        Self { handle: Some(handle), ..Self::scalar(handle.ty()) }
     }
 
     fn scalar(ty: Type) -> Self {
@@ -199,6 +206,8 @@ impl Reader<'_> {
             Op::TypeVoid => TypeInfo::scalar(Type::VOID),
             Op::TypeBool => TypeInfo::scalar(Type::I1),
             Op::TypeEvent => TypeInfo::scalar(Type::I64),
+            Op::TypeImage => TypeInfo::of_handle(Handle::Image(image_type(operands)?)),
+            Op::TypeSampler => TypeInfo::of_handle(Handle::Sampler),
             Op::TypeInt => integer(operands.word()?)?,
             Op::TypeFloat => float(operands)?,
             Op::TypeVector => self.types.vector(operands.word()?, operands.word()?)?,

@@ -15,6 +15,7 @@ use crate::mapping;
 /// A function being written.
 pub(super) struct Body<'a, 'm> {
     pub(super) writer: &'a mut Writer<'m>,
+    function: FuncId,
     pub(super) func: &'m Function,
     /// The id of each value.
     ids: Vec<Id>,
@@ -31,8 +32,8 @@ impl Writer<'_> {
         let ids = func.values().map(|value| self.value_id(&func[value])).collect();
         let labels = func.blocks().map(|_| self.out.id()).collect();
         let event = self.out.id();
-        let mut body = Body { writer: self, func, ids, labels, event };
-        let structs = body.header(id)?;
+        let mut body = Body { writer: self, function: id, func, ids, labels, event };
+        let structs = body.header();
         for block in func.blocks() {
             body.emit(Spv::Label, &[body.labels[block.index()]]);
             if block == Block::ENTRY {
@@ -66,6 +67,27 @@ impl Body<'_, '_> {
         inst.args.iter().map(|&arg| self.id(arg)).collect()
     }
 
+    fn type_of(&mut self, value: Value) -> Id {
+        match self.writer.handles.get((self.function, value)) {
+            Some(handle) => self.writer.out.handle_type(handle),
+            None => self.writer.out.ty(self.func.ty(value)),
+        }
+    }
+
+    /// The operands of `user`, among which a constant may stand for a sampler.
+    fn typed_args(&mut self, user: Value) -> Vec<Id> {
+        let mut ids = self.args(&self.func[user]);
+        let Writer { module, handles, out, .. } = &mut *self.writer;
+        for (position, &arg) in self.func[user].args.iter().enumerate() {
+            let constant = Some(&self.func[arg].op).filter(|op| op.is_constant());
+            let handle = handles.operand(module, (self.function, user), position);
+            if let Some((handle, constant)) = handle.zip(constant) {
+                ids[position] = out.handle_constant(handle, constant);
+            }
+        }
+        ids
+    }
+
     /// Appends an instruction that has no result.
     pub(super) fn emit(&mut self, op: Spv, operands: &[u32]) {
         self.writer.out.push(Section::Functions, op, operands);
@@ -73,7 +95,7 @@ impl Body<'_, '_> {
 
     /// Appends the instruction that computes `value`.
     pub(super) fn define(&mut self, value: Value, op: Spv, operands: &[u32]) {
-        let (ty, id) = (self.writer.out.ty(self.func.ty(value)), self.id(value));
+        let (ty, id) = (self.type_of(value), self.id(value));
         self.writer.out.define(Section::Functions, op, ty, id, operands);
     }
 
@@ -85,8 +107,8 @@ impl Body<'_, '_> {
     }
 
     /// Writes up to the first label. Gives the parameters that stand for structs, and their ids.
-    fn header(&mut self, function: FuncId) -> Result<Vec<(Value, Id)>> {
-        let (func, id) = (self.func, self.writer.functions[function.index()]);
+    fn header(&mut self) -> Vec<(Value, Id)> {
+        let (func, id) = (self.func, self.writer.functions[self.function.index()]);
         let kernel = func.kernel.as_ref().filter(|_| !func.is_declaration());
         let linkage = if kernel.is_some() { Linkage::Internal } else { func.linkage };
         self.writer.symbol(id, &func.name, linkage);
@@ -94,14 +116,14 @@ impl Body<'_, '_> {
         let mut signature = vec![self.writer.out.ty(func.ret)];
         let (mut params, mut structs) = (Vec::new(), Vec::new());
         for (index, &param) in func.params().iter().enumerate() {
-            let (mut ty, mut id) = (self.writer.out.ty(func.ty(param)), self.id(param));
+            let (mut ty, mut id) = (self.type_of(param), self.id(param));
             if let Some(arg) = kernel.map(|kernel| &kernel.args[index]) {
                 let is_pointer = func.ty(param).is_ptr();
                 if let (ArgKind::Value { size, .. }, true) = (arg.kind, is_pointer) {
                     (ty, id) = (self.writer.by_value_type(size), self.writer.out.id());
                     structs.push((param, id));
                 }
-                self.writer.describe_argument(id, arg, is_pointer)?;
+                self.writer.describe_argument(id, arg, is_pointer);
             }
             signature.push(ty);
             params.push([ty, id]);
@@ -111,7 +133,7 @@ impl Body<'_, '_> {
         for param in params {
             self.emit(Spv::FunctionParameter, &param);
         }
-        Ok(structs)
+        structs
     }
 
     /// Declares the variables, then casts their addresses and those of globals to byte pointers.
@@ -163,7 +185,7 @@ impl Body<'_, '_> {
     }
 
     fn instruction(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        let mut args = self.args(inst);
+        let mut args = self.typed_args(value);
         let logical = mapping::LOGICAL.spirv(inst.op.clone()).filter(|_| inst.ty.is_bool());
         if let Some(op) = logical.or_else(|| mapping::PLAIN.spirv(inst.op.clone())) {
             self.define(value, op, &args);
@@ -208,6 +230,10 @@ impl Body<'_, '_> {
             &Op::Cast(cast) => cast_opcode(cast, inst.ty),
             &Op::Convert(modes) => self.conversion(value, modes, self.func.ty(inst.args[0])),
             &Op::Ext(op) => return self.extended(value, op, inst),
+            &Op::Image(op, image) => {
+                self.image(value, op, image, &args);
+                return Ok(());
+            }
             op if op.is_terminator() => {
                 self.terminator(inst);
                 return Ok(());

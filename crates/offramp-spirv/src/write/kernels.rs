@@ -7,7 +7,6 @@ use spirv::{
 
 use super::Writer;
 use super::encode::{Id, Section, string};
-use crate::error::{Result, bail};
 use crate::{mapping, notes};
 
 impl Writer<'_> {
@@ -71,12 +70,7 @@ impl Writer<'_> {
         self.out.pointer(Space::Private, structure)
     }
 
-    pub(super) fn describe_argument(
-        &mut self,
-        id: Id,
-        arg: &ArgInfo,
-        is_pointer: bool,
-    ) -> Result<()> {
+    pub(super) fn describe_argument(&mut self, id: Id, arg: &ArgInfo, is_pointer: bool) {
         use FunctionParameterAttribute as Attribute;
         self.out.name(id, &arg.name);
         match arg.kind {
@@ -84,7 +78,7 @@ impl Writer<'_> {
                 self.out.decorate(id, Decoration::FuncParamAttr, &[Attribute::ByVal as u32]);
                 self.out.decorate(id, Decoration::Alignment, &[align]);
             }
-            ArgKind::Value { .. } => {}
+            ArgKind::Value { .. } | ArgKind::Image | ArgKind::Sampler => {}
             ArgKind::Pointer(_) => {
                 if arg.qualifiers.contains(Qualifiers::RESTRICT) {
                     self.out.decorate(id, Decoration::FuncParamAttr, &[Attribute::NoAlias as u32]);
@@ -93,11 +87,7 @@ impl Writer<'_> {
                     self.out.decorate(id, Decoration::Volatile, &[]);
                 }
             }
-            ArgKind::Image | ArgKind::Sampler => {
-                bail!(Unwritable, "the argument `{}` is an image or a sampler", arg.name)
-            }
         }
-        Ok(())
     }
 }
 

@@ -2,8 +2,10 @@
 
 use offramp_ir::{
     BinaryOp, Builder, CastOp, Function, Global, GlobalId, GroupOp, Inst, IntCmp, Linkage, Module,
-    Op, Scalar, Scope, Space, Type, Value,
+    Op, Scalar, Scope, Space, Type, Value, passes,
 };
+
+use super::handles::has_handles;
 
 pub(super) fn module(original: &Module) -> Module {
     let mut module = original.clone();
@@ -12,9 +14,15 @@ pub(super) fn module(original: &Module) -> Module {
     // SPIR-V has no private variables outside functions.
     let private = module.globals.iter_mut().filter(|global| global.space == Space::Private);
     private.for_each(|global| global.space = Space::Constant);
+    let has_handles = has_handles(original);
     for func in module.functions.iter_mut().filter(|func| !func.is_declaration()) {
         copy_private_globals(func, original);
         func.compact();
+        // Images and samplers cannot be kept in bytes, as a slot's contents are.
+        if has_handles {
+            passes::promote_slots(func);
+            passes::remove_dead_code(func);
+        }
         func.rewrite(|b, value| instruction(b, value, &mut zeros));
         func.compact();
     }

@@ -4,6 +4,8 @@
 mod body;
 mod encode;
 mod globals;
+mod handles;
+mod images;
 mod kernels;
 mod legalize;
 mod memory;
@@ -14,6 +16,7 @@ use offramp_ir::{BinaryOp, ExtOp, Flags, Function, Linkage, Module, Op, Scalar, 
 use spirv::{Decoration, Op as Spv};
 
 use self::encode::{Id, Output, Section, string};
+use self::handles::Handles;
 use crate::error::{Result, error};
 use crate::{mapping, notes};
 
@@ -24,7 +27,7 @@ use crate::{mapping, notes};
 pub fn write(module: &Module) -> Result<Vec<u8>> {
     offramp_ir::verify(module).map_err(|error| error!(Unwritable, "{error}"))?;
     let module = legalize::module(module);
-    let mut writer = Writer::new(&module);
+    let mut writer = Writer::new(&module, Handles::find(&module)?);
     writer.write_globals()?;
     // SPIR-V wants declarations before definitions.
     let (declarations, definitions): (Vec<_>, Vec<_>) =
@@ -52,6 +55,7 @@ fn is_correctly_rounded(func: &Function) -> bool {
 
 struct Writer<'m> {
     module: &'m Module,
+    handles: Handles,
     out: Output,
     functions: Vec<Id>,
     variables: Vec<Id>,
@@ -61,10 +65,11 @@ struct Writer<'m> {
 }
 
 impl<'m> Writer<'m> {
-    fn new(module: &'m Module) -> Self {
+    fn new(module: &'m Module, handles: Handles) -> Self {
         let mut out = Output::new();
         Self {
             module,
+            handles,
             functions: module.functions.iter().map(|_| out.id()).collect(),
             variables: module.globals.iter().map(|_| out.id()).collect(),
             files: module.files.iter().map(|file| out.add_string(file)).collect(),

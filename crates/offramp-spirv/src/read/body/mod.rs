@@ -6,6 +6,7 @@ mod composites;
 mod control;
 mod conversions;
 mod extended;
+mod images;
 mod memory;
 mod sync;
 
@@ -40,11 +41,17 @@ pub(super) struct Body<'a, 'm> {
     reader: &'a mut Reader<'m>,
     b: Builder<'a>,
     values: FxHashMap<Id, Operand>,
+    sampled: FxHashMap<Id, images::Sampled>,
 }
 
 impl<'a, 'm> Body<'a, 'm> {
     pub(super) fn new(reader: &'a mut Reader<'m>, func: &'a mut Function) -> Self {
-        Self { reader, b: Builder::new(func), values: FxHashMap::default() }
+        Self {
+            reader,
+            b: Builder::new(func),
+            values: FxHashMap::default(),
+            sampled: FxHashMap::default(),
+        }
     }
 
     /// Reads an instruction other than a phi or a terminator.
@@ -61,6 +68,8 @@ impl<'a, 'm> Body<'a, 'm> {
             Spv::CopyMemory | Spv::CopyMemorySized => self.copy_memory(op, operands)?,
             Spv::AtomicStore | Spv::AtomicFlagClear => _ = self.atomic(op, Type::VOID, operands)?,
             Spv::ControlBarrier | Spv::MemoryBarrier => self.barrier(op, operands)?,
+            Spv::SampledImage => self.sampled_image(operands)?,
+            Spv::ImageWrite => self.write_image(operands)?,
             Spv::GroupWaitEvents => _ = self.b.push(Op::WaitEvents, Type::VOID, &[]),
             _ => {
                 let [ty, id] =
@@ -115,6 +124,7 @@ impl<'a, 'm> Body<'a, 'm> {
             Self::vector,
             Self::synchronization,
             Self::bit_operation,
+            Self::image,
         ];
         let info = self.reader.types.get(to.ty).ok();
         if let Some(ty) = info.and_then(|info| info.value_type()) {
