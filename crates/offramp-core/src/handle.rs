@@ -8,14 +8,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
-use parking_lot::{Mutex, RwLock};
-
-use crate::{Error, Result};
+use crate::sync::atomic::{AtomicU32, Ordering};
+use crate::sync::{Mutex, RwLock};
+use crate::{Error, Result, fork};
 
 const INDEX_BITS: u32 = 24;
 const GENERATION_BITS: u32 = 32;
 const TAG_SHIFT: u32 = INDEX_BITS + GENERATION_BITS;
 const MAX_SLOTS: u32 = 1 << INDEX_BITS;
+/// The generation of a slot that is never used again.
+const RETIRED: u32 = u32::MAX;
 /// Chunk `n` holds `FIRST_CHUNK << n` slots.
 const FIRST_CHUNK: u32 = 32;
 const CHUNKS: usize = (INDEX_BITS - FIRST_CHUNK.ilog2() + 1) as usize;
@@ -107,18 +109,21 @@ struct Slot<T> {
     value: Option<T>,
 }
 
-type Chunk<T> = Box<[RwLock<Slot<T>>]>;
-
-struct Vacancies {
-    reusable: Vec<u32>,
-    /// The first slot that has never been used.
-    fresh: u32,
+/// A retired slot, which is what a forked child makes of one that another thread was changing.
+impl<T> Default for Slot<T> {
+    fn default() -> Self {
+        Self { generation: RETIRED, value: None }
+    }
 }
+
+type Chunk<T> = Box<[RwLock<Slot<T>>]>;
 
 /// The live objects of one kind. `T` is cheap to clone, such as a wrapper around an `Arc`.
 pub struct HandleTable<T> {
     chunks: [OnceLock<Chunk<T>>; CHUNKS],
-    vacancies: Mutex<Vacancies>,
+    reusable: Mutex<Vec<u32>>,
+    /// The first slot that has never been used.
+    fresh: AtomicU32,
 }
 
 impl<T: HandleKind> Default for HandleTable<T> {
@@ -133,7 +138,8 @@ impl<T: HandleKind> HandleTable<T> {
         const { assert!(T::TAG != 0, "tag zero would pass pointers off as handles") };
         Self {
             chunks: [const { OnceLock::new() }; CHUNKS],
-            vacancies: Mutex::new(Vacancies { reusable: Vec::new(), fresh: 0 }),
+            reusable: Mutex::new(Vec::new()),
+            fresh: AtomicU32::new(0),
         }
     }
 
@@ -144,11 +150,15 @@ impl<T: HandleKind> HandleTable<T> {
     pub fn insert(&self, value: T) -> Result<Handle<T>> {
         let index = self.vacant_index()?;
         let (chunk, offset) = locate(index);
-        let slots = self.chunks[chunk].get_or_init(|| {
+        let slots = fork::get_or_init(&self.chunks[chunk], || {
             let vacant = |_| RwLock::new(Slot { generation: 0, value: None });
             (0..FIRST_CHUNK << chunk).map(vacant).collect()
-        });
+        })?;
         let mut slot = slots[offset].write();
+        if slot.generation == RETIRED {
+            drop(slot);
+            return self.insert(value);
+        }
         slot.value = Some(value);
         let (tag, generation) = (u64::from(T::TAG), u64::from(slot.generation));
         Ok(Handle::from_bits(tag << TAG_SHIFT | generation << INDEX_BITS | u64::from(index)))
@@ -186,31 +196,29 @@ impl<T: HandleKind> HandleTable<T> {
 
     /// Takes every object out. All handles issued so far are stale from now on.
     pub fn drain(&self) -> Vec<T> {
-        let used = self.vacancies.lock().fresh;
+        let used = self.fresh.load(Ordering::Relaxed);
         let take = |index| self.vacate(&mut self.slot_at(index)?.write(), index);
         (0..used).filter_map(take).collect()
     }
 
     fn vacant_index(&self) -> Result<u32> {
-        let mut vacancies = self.vacancies.lock();
-        if let Some(index) = vacancies.reusable.pop() {
+        if let Some(index) = self.reusable.lock().pop() {
             return Ok(index);
         }
-        if vacancies.fresh == MAX_SLOTS {
+        let next = |fresh| (fresh < MAX_SLOTS).then_some(fresh + 1);
+        self.fresh.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).map_err(|_| {
             let name = T::NAME;
-            return Err(Error::OutOfResources(format!(
+            Error::OutOfResources(format!(
                 "{MAX_SLOTS} {name} handles are in use, which is the limit; destroy some"
-            )));
-        }
-        vacancies.fresh += 1;
-        Ok(vacancies.fresh - 1)
+            ))
+        })
     }
 
     fn vacate(&self, slot: &mut Slot<T>, index: u32) -> Option<T> {
         let value = slot.value.take()?;
         slot.generation += 1;
-        if slot.generation != u32::MAX {
-            self.vacancies.lock().reusable.push(index);
+        if slot.generation != RETIRED {
+            self.reusable.lock().push(index);
         }
         Some(value)
     }

@@ -4,13 +4,16 @@
 //! - This crate knows no vendor and no file format. A device is plain data, read once.
 //! - The runtime validates and backends trust: each [`Backend`] method states what its caller owes.
 //! - C callers hold [`Handle`]s, which are checked without touching freed memory.
+//! - Locks come from [`sync`], so that they survive a [`fork`] and can be model-checked.
 
 mod backend;
 mod command;
 mod error;
+pub mod fork;
 mod handle;
 mod info;
 pub mod setting;
+pub mod sync;
 mod texture;
 pub mod wait;
 

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Handle, HandleKind, HandleTable};
 use offramp_runtime::{Device, Event, Kernel, Memory, Program, Queue};
-use parking_lot::Mutex;
 
 use crate::abi::{Backend, SymbolKind};
 use crate::status::Result;

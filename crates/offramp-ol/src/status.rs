@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Error, ErrorKind, HandleKind as _, HandleProblem};
-use parking_lot::Mutex;
 
 use crate::abi::{Code, ErrorStruct};
 use crate::objects::{DeviceObject, EventObject, PlatformObject, QueueObject};
@@ -25,6 +25,7 @@ pub(crate) struct Failure {
 }
 
 /// The results that have been handed out.
+#[derive(Default)]
 struct Results {
     known: BTreeMap<Failure, &'static ErrorStruct>,
     bytes: usize,
@@ -95,7 +96,7 @@ fn code_of(error: &Error) -> Code {
         ErrorKind::Compile => Code::COMPILE_FAILURE,
         ErrorKind::Unsupported => Code::UNSUPPORTED,
         ErrorKind::Unavailable => Code::HOST_TOOL_NOT_FOUND,
-        ErrorKind::DeviceLost | ErrorKind::Driver => Code::BACKEND_FAILURE,
+        ErrorKind::DeviceLost | ErrorKind::Driver | ErrorKind::KernelFault => Code::BACKEND_FAILURE,
         _ => Code::UNKNOWN,
     }
 }

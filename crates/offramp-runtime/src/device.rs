@@ -3,15 +3,19 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use offramp_core::{Backend, Capabilities, DeviceInfo, Error, Result};
+use offramp_core::{Backend, Capabilities, DeviceInfo, Error, Result, fork};
 
 use crate::event::SpareEvents;
+use crate::fork::Orphan;
 use crate::memory::Pools;
 use crate::transfer::SpareLanes;
 use crate::{Generator, Queue, Toolchain};
 
 struct Shared {
     backend: &'static dyn Backend,
+    /// The [`fork::generation`] in which the backend was opened.
+    process: u32,
+    orphan: Orphan,
     info: &'static DeviceInfo,
     capabilities: Capabilities,
     index: u32,
@@ -28,8 +32,11 @@ pub struct Device(&'static Shared);
 
 impl Device {
     pub(crate) fn new(backend: Box<dyn Backend>, index: u32, toolchain: Toolchain) -> Self {
+        let _whole = fork::postpone();
         let backend: &'static dyn Backend = Box::leak(backend);
         Self(Box::leak(Box::new(Shared {
+            process: fork::generation(),
+            orphan: Orphan { info: backend.info(), capabilities: backend.capabilities() },
             info: backend.info(),
             capabilities: backend.capabilities(),
             pools: Pools::new(backend.info(), backend.capabilities()),
@@ -68,10 +75,12 @@ impl Device {
     /// Why nothing can.
     pub fn generator(self) -> Result<&'static Generator> {
         let choose = || (self.0.toolchain.generator)(self.info());
-        self.0.generator.get_or_init(choose).as_ref().map_err(Error::clone)
+        fork::get_or_init(&self.0.generator, choose)?.as_ref().map_err(Error::clone)
     }
 
     pub(crate) fn compile_bitcode(self, bitcode: &[u8]) -> Result<Vec<u8>> {
+        fork::check()?;
+        let _whole = fork::postpone();
         (self.0.toolchain.bitcode)(self.info(), bitcode)
     }
 
@@ -95,8 +104,20 @@ impl Device {
         Error::WrongDevice { object, owner: self.to_string(), user: user.to_string() }
     }
 
+    #[inline]
     pub(crate) fn backend(self) -> &'static dyn Backend {
-        self.0.backend
+        if self.is_orphaned() { &self.0.orphan } else { self.0.backend }
+    }
+
+    /// Refuses a device that a `fork` has left behind, whose mappings may be gone too.
+    #[inline]
+    pub(crate) fn expect_present(self) -> Result<()> {
+        if self.is_orphaned() { self.0.orphan.refuse() } else { Ok(()) }
+    }
+
+    #[inline]
+    fn is_orphaned(self) -> bool {
+        self.0.process != fork::generation() && self.0.orphan.is_needed()
     }
 
     pub(crate) fn pools(self) -> &'static Pools {

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use offramp_core::sync::Mutex;
+use offramp_core::sync::atomic::{AtomicBool, Ordering};
 use offramp_core::{Error, EventKind, RawEvent, RawQueue, Result};
-use parking_lot::Mutex;
 
 use crate::timeline::Point;
 use crate::{Device, watcher};

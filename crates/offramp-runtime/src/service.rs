@@ -4,8 +4,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use offramp_core::sync::{Condvar, Mutex, thread};
 use offramp_core::{Error, Result};
-use parking_lot::{Condvar, Mutex};
 
 const LINGER: Duration = Duration::from_millis(500);
 /// Host callbacks are user code, and get the stack that a C thread would have.
@@ -13,12 +13,13 @@ const STACK_SIZE: usize = 8 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
 
+#[derive(Default)]
 struct Board {
     jobs: VecDeque<Job>,
     idle: usize,
 }
 
-static BOARD: Mutex<Board> = Mutex::new(Board { jobs: VecDeque::new(), idle: 0 });
+static BOARD: Mutex<Board> = Mutex::per_process(Board { jobs: VecDeque::new(), idle: 0 });
 static POSTED: Condvar = Condvar::new();
 
 /// Runs `job` on a thread of its own, so it may block for as long as it likes.
@@ -30,7 +31,7 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
         return Ok(());
     }
     drop(board);
-    let thread = std::thread::Builder::new().name("offramp-service".into()).stack_size(STACK_SIZE);
+    let thread = thread::Builder::new().name("offramp-service".into()).stack_size(STACK_SIZE);
     let serve = move || {
         job();
         while let Some(job) = next_job() {
@@ -46,7 +47,9 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
 fn next_job() -> Option<Job> {
     let mut board = BOARD.lock();
     board.idle += 1;
-    POSTED.wait_while_for(&mut board, |board| board.jobs.is_empty(), LINGER);
+    if board.jobs.is_empty() {
+        board = POSTED.wait_for(&BOARD, board, LINGER);
+    }
     board.idle -= 1;
     board.jobs.pop_front()
 }

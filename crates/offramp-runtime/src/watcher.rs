@@ -1,10 +1,12 @@
 //! Runs code when events complete. One service thread polls them all, for as long as there are any.
+//! Another runs the releases, which can be slow: unloading code waits for its destructors.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use offramp_core::sync::{Condvar, Mutex};
 use offramp_core::{Result, wait};
-use parking_lot::{Condvar, Mutex};
 
 use crate::timeline::{Point, busy_points};
 use crate::{Device, Event, service};
@@ -24,12 +26,21 @@ struct Watch {
     action: Action,
 }
 
+#[derive(Default)]
 struct Inbox {
     watches: Vec<Watch>,
     served: bool,
 }
 
-static INBOX: Mutex<Inbox> = Mutex::new(Inbox { watches: Vec::new(), served: false });
+/// Releases whose work is done, oldest first.
+#[derive(Default)]
+struct Due {
+    watches: VecDeque<Watch>,
+    served: bool,
+}
+
+static DUE: Mutex<Due> = Mutex::per_process(Due { watches: VecDeque::new(), served: false });
+static INBOX: Mutex<Inbox> = Mutex::per_process(Inbox { watches: Vec::new(), served: false });
 static POSTED: Condvar = Condvar::new();
 
 /// Calls `action` on the watcher's thread once `event` is complete or has failed.
@@ -91,7 +102,7 @@ fn serve() {
                 inbox.served = false;
                 return;
             }
-            POSTED.wait_for(&mut inbox, wait::nap(quiet).max(SHORTEST_NAP));
+            inbox = POSTED.wait_for(&INBOX, inbox, wait::nap(quiet).max(SHORTEST_NAP));
         }
         let posted = !inbox.watches.is_empty();
         watches.append(&mut inbox.watches);
@@ -107,13 +118,37 @@ fn run_finished(watches: &mut Vec<Watch>) -> bool {
     let before = watches.len();
     let mut unreached = Vec::new();
     for watch in watches.extract_if(.., |watch| watch.poll(&mut unreached)) {
-        // A panic in one action has been printed by the panic hook, and must not stop the others.
-        let _ = catch_unwind(AssertUnwindSafe(|| (watch.action)(watch.outcome)));
+        if watch.releases { hand_over(watch) } else { watch.finish() }
     }
     watches.len() < before
 }
 
+fn hand_over(release: Watch) {
+    let mut due = DUE.lock();
+    due.watches.push_back(release);
+    let was_served = std::mem::replace(&mut due.served, true);
+    drop(due);
+    if !was_served && service::spawn(release_all_due).is_err() {
+        release_all_due();
+    }
+}
+
+fn release_all_due() {
+    let next = || {
+        let mut due = DUE.lock();
+        let release = due.watches.pop_front();
+        due.served = release.is_some();
+        release
+    };
+    std::iter::from_fn(next).for_each(Watch::finish);
+}
+
 impl Watch {
+    fn finish(self) {
+        // A panic in one action has been printed by the panic hook, and must not stop the others.
+        let _ = catch_unwind(AssertUnwindSafe(|| (self.action)(self.outcome)));
+    }
+
     /// `unreached` holds the points found pending in this round; what lies behind them is too,
     /// and costs no call to the driver.
     fn poll(&mut self, unreached: &mut Vec<Point>) -> bool {

@@ -2,9 +2,9 @@
 
 use std::ffi::c_void;
 
-use offramp_core::Handle;
+use offramp_core::sync::Mutex;
+use offramp_core::{Handle, fork};
 use offramp_runtime::{Device, DeviceInfo, FloatCaps};
-use parking_lot::Mutex;
 
 use crate::abi::{Backend, DeviceCallback, DeviceKey, DeviceType, FloatFlag, PlatformKey};
 use crate::info::{Answer, Described};
@@ -43,6 +43,8 @@ pub(crate) unsafe fn iterate(callback: Option<DeviceCallback>, data: *mut c_void
 }
 
 fn list() -> Result<Vec<(Device, Handle<DeviceObject>)>> {
+    fork::check()?;
+    let _whole = fork::postpone();
     let mut listed = LISTED.lock();
     if listed.is_empty() {
         let devices: Vec<_> = offramp::runtime().devices().collect();

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use offramp_core::fork;
+use offramp_core::sync::Mutex;
 
 use super::{device, queue, registration};
 use crate::abi::Code;
@@ -30,6 +31,7 @@ pub(crate) fn expect_started() -> Result {
 }
 
 pub(crate) fn init() -> Result {
+    let _whole = fork::postpone();
     let _alone = CHANGING.lock();
     if USERS.fetch_add(1, Ordering::AcqRel) == 0 {
         trace::read_setting();

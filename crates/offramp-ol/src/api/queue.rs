@@ -3,8 +3,8 @@
 use std::ffi::c_void;
 
 use offramp_core::Handle;
+use offramp_core::sync::Mutex;
 use offramp_runtime::{Device, EventKind, Queue};
-use parking_lot::Mutex;
 
 use crate::abi::{EventKey, HostFunction, QueueKey};
 use crate::info::{Answer, Described};
@@ -13,7 +13,7 @@ use crate::pointer::{self, Out};
 use crate::status::{Result, unknown};
 
 /// Idle queues for calls that name none. Each such call has one to itself, so it waits for no other.
-static SPARES: Mutex<Vec<Queue>> = Mutex::new(Vec::new());
+static SPARES: Mutex<Vec<Queue>> = Mutex::per_process(Vec::new());
 
 /// Lends `work` an idle queue of `device`, which it must leave idle.
 pub(super) fn on_spare(device: Device, work: impl FnOnce(&Queue) -> Result) -> Result {

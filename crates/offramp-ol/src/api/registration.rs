@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Error, Handle};
-use parking_lot::Mutex;
 
 use crate::objects::{DeviceObject, Object as _};
 use crate::pointer::{self, Out};

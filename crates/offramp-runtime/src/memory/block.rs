@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
-use offramp_core::{Address, Error, MemoryKind, Result};
-use parking_lot::RwLock;
+use offramp_core::sync::RwLock;
+use offramp_core::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use offramp_core::{Address, Error, MemoryKind, Result, fork};
 
 use super::census::{self, Span};
 use super::check_bounds;
 use super::usage::Ledger;
 use crate::{Device, Location};
 
-/// Every block, cached ones too, so that reusing one does not touch the table.
+/// Every block, cached ones too, so that reusing one does not touch the table. A writer
+/// postpones forks, so that a child inherits it whole.
 static TABLE: RwLock<BTreeMap<Address, Arc<Block>>> = RwLock::new(BTreeMap::new());
 
 /// Where a block's memory comes from.
@@ -104,6 +105,7 @@ impl Block {
     fn enter(self) -> Arc<Self> {
         let block = Arc::new(self);
         if block.is_listed() {
+            let _whole = fork::postpone();
             TABLE.write().insert(block.address, Arc::clone(&block));
             census::note_change();
         }
@@ -113,6 +115,7 @@ impl Block {
     /// Takes the block out of the table.
     pub(super) fn forget(&self) {
         if self.is_listed() {
+            let _whole = fork::postpone();
             TABLE.write().remove(&self.address);
             census::note_change();
         }
@@ -233,6 +236,7 @@ impl Region {
             size: block.raw_size(),
             start: block.start(),
         });
+        region.map_or(Ok(()), |region| region.device.expect_present())?;
         let reason = match region {
             Some(Self { size: 0, .. }) => "is in memory that has been freed",
             Some(Self { base, size, .. }) if address - base >= size as Address => {

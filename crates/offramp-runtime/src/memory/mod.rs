@@ -10,10 +10,10 @@ mod usage;
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use offramp_core::sync::Mutex;
+use offramp_core::sync::atomic::{AtomicBool, Ordering};
 use offramp_core::{Address, Error, MemoryKind, Result};
-use parking_lot::Mutex;
 
 pub(crate) use self::block::Block;
 use self::block::Owner;
@@ -147,6 +147,7 @@ impl Memory {
     /// # Errors
     /// [`Error::OutOfBounds`].
     pub fn at(&self, offset: usize, len: usize) -> Result<Location> {
+        self.device().expect_present()?;
         check_bounds(offset, len, self.size())?;
         Ok(self.start().add(offset))
     }
@@ -156,6 +157,7 @@ impl Memory {
     pub(crate) fn pointer_for(&self, device: Device, offset: usize) -> Result<Address> {
         check_bounds(offset, 0, self.size())?;
         if device != self.device() {
+            self.device().expect_present()?;
             self.start().expect_local_to(device)?;
         }
         Ok(self.address() + offset as Address)
@@ -171,6 +173,7 @@ impl Memory {
     /// # Errors
     /// If the host cannot address this memory, or another host access excludes this one.
     pub fn host_access(&self, access: Access) -> Result<HostAccess<'_>> {
+        self.device().expect_present()?;
         if !self.start().is_host_addressable() {
             return Err(Error::Unsupported(format!(
                 "the host cannot address device memory of {}\n\

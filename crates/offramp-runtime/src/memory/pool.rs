@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Capabilities, DeviceInfo, Error, ErrorKind, MemoryKind, Result};
-use parking_lot::Mutex;
 
 use super::quarantine::Quarantine;
 use super::{Block, census};
@@ -209,6 +209,7 @@ impl Device {
         size: usize,
         timeline: Option<&Timeline>,
     ) -> Result<Arc<Block>> {
+        self.expect_present()?;
         if size as u64 <= self.pools().max_allocation
             && let Some(cached) = self.pools().of(kind).take_newest(capacity_for(size), timeline)
         {
@@ -261,6 +262,7 @@ impl Device {
     }
 
     /// Runs `attempt`, and once more with the cache given back if it runs out of memory.
+    /// It must not be called under a timeline's lock.
     pub(crate) fn with_room<T>(self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         match attempt() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {

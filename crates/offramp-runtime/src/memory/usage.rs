@@ -1,10 +1,10 @@
 //! Who is using an allocation, and so what a new use must wait for.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use offramp_core::sync::atomic::{AtomicBool, Ordering};
+use offramp_core::sync::{Mutex, MutexGuard};
 use offramp_core::{Error, Result};
-use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::Memory;

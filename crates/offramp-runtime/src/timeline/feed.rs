@@ -4,11 +4,11 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use offramp_core::{Command, Error, Result};
-use parking_lot::MutexGuard;
+use offramp_core::sync::atomic::Ordering;
+use offramp_core::sync::{MutexGuard, thread_local};
+use offramp_core::{Command, Error, ErrorKind, Result};
 
 use super::{Op, OwnedCommand, Point, State, Task, Timeline};
 use crate::memory::{self, Use};
@@ -42,6 +42,7 @@ impl Timeline {
         mut after: Vec<Event>,
         blocking: Blocking,
     ) -> Result<u64> {
+        self.expect_ours()?;
         if blocking == Blocking::Yes {
             self.refuse_own_task()?;
         }
@@ -54,8 +55,12 @@ impl Timeline {
         if is_next && after.is_empty() && !matches!(op, Op::Task(_)) {
             state.issued = position;
             // SAFETY: everything that `op` must follow is on this queue already.
-            unsafe { self.issue(&op, |command| *command, &state) }?;
+            let issued = unsafe { self.issue(&op, |command| *command, &state) };
             drop(state);
+            if let Err(error) = issued {
+                // SAFETY: the contracts are the same.
+                return unsafe { self.resubmit(error, op, uses, blocking) };
+            }
         } else {
             let step = Step { position, after, op: op.into_owned(), blocking };
             self.hold(step, is_next, state)?;
@@ -65,6 +70,29 @@ impl Timeline {
             self.take_fault(position)?;
         }
         Ok(position)
+    }
+
+    /// Tries a command that the driver has refused again, if giving cached memory back may help.
+    ///
+    /// # Safety
+    /// As [`Timeline::submit`].
+    #[cold]
+    unsafe fn resubmit(
+        self: &Arc<Self>,
+        error: Error,
+        op: Op<Command<'_>>,
+        uses: &[Use<'_>],
+        blocking: Blocking,
+    ) -> Result<u64> {
+        if !matches!(op, Op::Command(_)) || !self.made_room(&error) {
+            return Err(error);
+        }
+        // SAFETY: the contracts are the same.
+        unsafe { self.submit(op, uses, Vec::new(), blocking) }
+    }
+
+    fn made_room(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::OutOfMemory && self.device.trim() > 0
     }
 
     /// Runs `step` as far as its caller may wait, and leaves the rest to a service thread.
@@ -103,7 +131,9 @@ impl Timeline {
     }
 
     fn collect_outcome(&self, position: u64, mut state: MutexGuard<'_, State>) -> Result<()> {
-        self.progress.wait_while(&mut state, |state| state.issued < position);
+        while state.issued < position {
+            state = self.progress.wait(state);
+        }
         let mut own = state.awaited_failures.extract_if(.., |(at, _)| *at == position);
         own.next().map_or(Ok(()), |(_, error)| Err(error))
     }
@@ -140,8 +170,14 @@ impl Timeline {
         match &step.op {
             Op::Task(task) if task.slow && blocking == Blocking::No => return Ok(false),
             Op::Task(task) => self.run_task(task, step.position)?,
-            // SAFETY: the step is in its turn and ordered after its dependencies, as `submit` asks.
-            op => unsafe { self.issue(op, OwnedCommand::get, &self.state.lock()) }?,
+            op => {
+                // SAFETY: the step is in its turn and ordered after its dependencies, as `submit` asks.
+                let issue = || unsafe { self.issue(op, OwnedCommand::get, &self.state.lock()) };
+                issue().or_else(|error| {
+                    let may_retry = matches!(op, Op::Command(_)) && self.made_room(&error);
+                    if may_retry { issue() } else { Err(error) }
+                })?;
+            }
         }
         Ok(true)
     }
@@ -157,14 +193,19 @@ impl Timeline {
         if other.wait_issued(*position, deadline)?.is_none() {
             return Ok(false);
         }
-        if !other.has_completed(*position) {
-            let marker = event.marker()?;
-            let _state = self.state.lock();
-            // SAFETY: the marker is live and of this platform, and the lock is held.
-            let wait = |raw| unsafe { self.device.backend().enqueue_wait(self.raw, raw) };
-            marker.raw().map_or(Ok(()), wait)?;
+        if other.has_completed(*position) || self.enqueue_wait(event).is_ok() {
+            return Ok(true);
         }
-        Ok(true)
+        // Later commands count on this order, so it must hold even if the driver will not see to it.
+        event.reached(deadline)
+    }
+
+    fn enqueue_wait(&self, event: &Event) -> Result<()> {
+        let marker = event.marker()?;
+        let _state = self.state.lock();
+        // SAFETY: the marker is live and of this platform, and the lock is held.
+        let wait = |raw| unsafe { self.device.backend().enqueue_wait(self.raw, raw) };
+        marker.raw().map_or(Ok(()), wait)
     }
 
     /// # Safety

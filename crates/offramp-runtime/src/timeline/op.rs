@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Capabilities, Command, RawGraph, RawQueue, Result};
-use parking_lot::Mutex;
 
 use super::Turn;
 use crate::event::Marker;
@@ -67,7 +67,7 @@ impl OwnedCommand {
         Self { bare: with_bytes(command, &[]), bytes: bytes.into() }
     }
 
-    pub(super) fn get(&self) -> Command<'_> {
+    pub(crate) fn get(&self) -> Command<'_> {
         with_bytes(self.bare, &self.bytes)
     }
 }
@@ -90,7 +90,8 @@ pub(crate) struct Sequence {
 }
 
 enum Form {
-    Graph(Mutex<RawGraph>),
+    /// Submitted under the lock.
+    Graph(RawGraph, Mutex<()>),
     List(Vec<OwnedCommand>),
 }
 
@@ -107,8 +108,8 @@ impl Sequence {
         }
         let borrowed: Vec<Command<'_>> = commands.iter().map(OwnedCommand::get).collect();
         // SAFETY: the caller's promise is the backend's contract.
-        let graph = unsafe { device.backend().create_graph(&borrowed) }?;
-        Ok(Self { device, form: Form::Graph(Mutex::new(graph)), kernels })
+        let graph = device.with_room(|| unsafe { device.backend().create_graph(&borrowed) })?;
+        Ok(Self { device, form: Form::Graph(graph, Mutex::default()), kernels })
     }
 
     /// # Safety
@@ -116,8 +117,11 @@ impl Sequence {
     pub(super) unsafe fn submit(&self, queue: RawQueue) -> Result<()> {
         let backend = self.device.backend();
         match &self.form {
-            // SAFETY: the caller vouches for the commands, and the lock makes this the only user.
-            Form::Graph(graph) => unsafe { backend.submit_graph(queue, *graph.lock()) },
+            Form::Graph(graph, lock) => {
+                let _alone = lock.lock();
+                // SAFETY: the caller vouches for the commands, and the lock makes this the only user.
+                unsafe { backend.submit_graph(queue, *graph) }
+            }
             Form::List(commands) => commands.iter().try_for_each(|command| {
                 // SAFETY: the caller vouches for the commands.
                 unsafe { backend.submit(queue, &command.get()) }
@@ -128,8 +132,8 @@ impl Sequence {
 
 impl Drop for Sequence {
     fn drop(&mut self) {
-        if let Form::Graph(graph) = &mut self.form {
-            let (device, graph) = (self.device, *graph.get_mut());
+        if let Form::Graph(graph, _) = self.form {
+            let device = self.device;
             let kernels = std::mem::take(&mut self.kernels);
             watcher::retire(device, move || {
                 // SAFETY: `retire` waits for every submission, and there can be no more.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use offramp_core::Result;
+use offramp_core::{ErrorKind, Result};
 
 use super::Timeline;
 use crate::Device;
@@ -38,16 +38,18 @@ impl Point {
         self.timeline.has_completed(self.position)
     }
 
-    /// Whether the point has passed. On a lost device every point has, since nothing runs.
+    /// Whether the point has passed. On a lost device, and on a queue of the parent process, every
+    /// point has, since nothing runs.
     pub(crate) fn has_passed(&self) -> bool {
         self.is_known_past()
-            || has_ended(self.timeline.wait(self.position, None, Some(Instant::now())))
+            || self.has_ended(self.timeline.wait(self.position, None, Some(Instant::now())))
     }
 
     /// Waits for the point, unless that means waiting for the host, which may be waiting for the
     /// caller. Says whether it has passed.
     pub(crate) fn wait_for_device(&self) -> bool {
-        self.timeline.is_issued(self.position) && has_ended(self.wait().map(|()| true))
+        let is_issued = self.timeline.is_inherited() || self.timeline.is_issued(self.position);
+        is_issued && self.has_ended(self.wait().map(|()| true))
     }
 
     pub(crate) fn wait(&self) -> Result<()> {
@@ -62,12 +64,14 @@ impl Point {
 
     /// Returns only when the work can touch no memory, however often waiting for it fails.
     pub(crate) fn outlast(&self) {
-        while !has_ended(self.wait().map(|()| true)) {
+        while !self.has_ended(self.wait().map(|()| true)) {
             std::thread::sleep(RETRY_AFTER);
         }
     }
-}
 
-fn has_ended(waited: Result<bool>) -> bool {
-    waited.unwrap_or_else(|error| error.kind() == offramp_core::ErrorKind::DeviceLost)
+    fn has_ended(&self, waited: Result<bool>) -> bool {
+        waited.unwrap_or_else(|error| {
+            error.kind() == ErrorKind::DeviceLost || self.timeline.is_inherited()
+        })
+    }
 }

@@ -1,11 +1,11 @@
 //! Finding out that a position has passed, with as few driver events as possible.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use offramp_core::sync::MutexGuard;
+use offramp_core::sync::atomic::Ordering;
 use offramp_core::{Error, EventKind, Result};
-use parking_lot::MutexGuard;
 
 use super::{State, Timeline};
 use crate::event::Marker;
@@ -40,12 +40,12 @@ impl Timeline {
             (position, marker.wait(deadline)?)
         } else if self.has_completed(position) {
             return Ok(true);
-        } else if is_tail {
+        } else if !is_tail && let Ok((covered, marker)) = self.marker_covering(position) {
+            (covered, marker.wait(deadline)?)
+        } else {
+            // With no marker to be had this still ends the wait, whose caller may free memory next.
             // SAFETY: `self` keeps its queue alive.
             (position, unsafe { self.device.backend().wait_queue(self.raw, deadline) }?)
-        } else {
-            let (covered, marker) = self.marker_covering(position)?;
-            (covered, marker.wait(deadline)?)
         };
         if reached {
             self.note_completed(covered);
@@ -63,14 +63,18 @@ impl Timeline {
         position: u64,
         deadline: Option<Instant>,
     ) -> Result<Option<MutexGuard<'_, State>>> {
+        self.expect_ours()?;
         let mut state = self.state.lock();
         while state.issued < position {
             match deadline {
                 Some(deadline) if deadline <= Instant::now() => return Ok(None),
-                Some(deadline) => drop(self.progress.wait_until(&mut state, deadline)),
+                Some(deadline) => {
+                    let left = deadline.saturating_duration_since(Instant::now());
+                    state = self.progress.wait_for(&self.state, state, left);
+                }
                 None => {
                     self.refuse_own_task()?;
-                    self.progress.wait(&mut state);
+                    state = self.progress.wait(state);
                 }
             }
         }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Command, MemoryKind, RawQueue, Result};
-use parking_lot::Mutex;
 
 use super::Location;
 use crate::Device;
@@ -24,7 +24,8 @@ pub(super) struct Lane {
 impl Lane {
     pub(super) fn new(device: Device) -> Result<Self> {
         let spare = device.spare_lanes().0.lock().pop();
-        Ok(Self { device, raw: spare.map_or_else(|| device.backend().create_queue(), Ok)? })
+        let create = || device.with_room(|| device.backend().create_queue());
+        Ok(Self { device, raw: spare.map_or_else(create, Ok)? })
     }
 
     /// # Safety
@@ -47,9 +48,9 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        if self.wait().is_ok() {
-            self.device.spare_lanes().0.lock().push(self.raw);
-        }
+        // If the wait fails the device is lost, and whoever takes the lane next is told so.
+        let _ = self.wait();
+        self.device.spare_lanes().0.lock().push(self.raw);
     }
 }
 

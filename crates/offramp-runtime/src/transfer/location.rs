@@ -39,6 +39,11 @@ impl Location {
         self.address
     }
 
+    /// The kind of allocation that it is in; `None` for pageable memory.
+    pub(crate) fn kind(self) -> Option<MemoryKind> {
+        self.owner.map(|(_, kind)| kind)
+    }
+
     /// Whether the host can read and write it with ordinary loads and stores.
     pub fn is_host_addressable(self) -> bool {
         self.remote().is_none()

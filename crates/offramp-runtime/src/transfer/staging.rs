@@ -4,10 +4,10 @@
 //! take chunks in turn, each filling one pinned buffer while the device moves its other one.
 
 use std::ptr::copy_nonoverlapping;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use offramp_core::{Command, EventKind, Result};
+use offramp_core::{Command, EventKind, Result, fork};
 
 use super::lane::{Bounce, Lane};
 use super::{Location, rect};
@@ -27,8 +27,7 @@ const BYTES_PER_THREAD: usize = 3 << 20;
 const CHUNKS_PER_THREAD: usize = 4;
 const MOST_THREADS: usize = 16;
 
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
+static THREADS: OnceLock<usize> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {
@@ -98,7 +97,8 @@ impl Staged {
     }
 
     fn in_chunks(&self) -> Result<()> {
-        let threads = (self.len / BYTES_PER_THREAD).clamp(1, *THREADS);
+        let most = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let threads = (self.len / BYTES_PER_THREAD).clamp(1, *fork::get_or_init(&THREADS, most)?);
         let chunk = (self.len / (threads * CHUNKS_PER_THREAD)).next_power_of_two();
         let chunk = chunk.clamp(SMALLEST_CHUNK, LARGEST_CHUNK);
         let next = AtomicUsize::new(0);
