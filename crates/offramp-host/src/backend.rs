@@ -9,7 +9,7 @@ use offramp_core::{
     RawEvent, RawKernel, RawModule, RawQueue, Result,
 };
 
-use crate::loader::Module;
+use crate::loader::{Module, Naming};
 use crate::sched::{self, Event, PoolCell, Queue};
 use crate::work::{self, Work};
 use crate::{info, memory};
@@ -17,11 +17,12 @@ use crate::{info, memory};
 pub(crate) struct Host {
     info: DeviceInfo,
     pool: PoolCell,
+    naming: Naming,
 }
 
 impl Host {
-    pub(crate) fn new(threads: u32) -> Self {
-        Self { info: info::describe(threads), pool: PoolCell::default() }
+    pub(crate) fn new(threads: u32, naming: Naming) -> Self {
+        Self { info: info::describe(threads), pool: PoolCell::default(), naming }
     }
 }
 
@@ -63,7 +64,7 @@ impl Backend for Host {
 
     unsafe fn load_module(&self, code: &[u8]) -> Result<RawModule> {
         // SAFETY: the caller vouches for the code.
-        Ok(RawModule(into_handle(unsafe { Module::load(code) }?)))
+        Ok(RawModule(into_handle(unsafe { Module::load(code, self.naming) }?)))
     }
 
     unsafe fn unload_module(&self, module: RawModule) {

@@ -24,6 +24,8 @@ mod work;
 
 use offramp_core::{Backend, Platform, Result, setting};
 
+use self::loader::Naming;
+
 /// The host platform, which always has exactly one device.
 pub const PLATFORM: Platform = Platform { name: "host", discover };
 
@@ -35,7 +37,7 @@ const MAX_THREADS: u32 = 4096;
 /// Makes a host device of its own, whose commands each run on up to `threads` threads (from 1 to
 /// 4096). Threads that it has started sleep until the process ends.
 pub fn with_threads(threads: u32) -> Box<dyn Backend> {
-    Box::new(backend::Host::new(threads.clamp(1, MAX_THREADS)))
+    Box::new(backend::Host::new(threads.clamp(1, MAX_THREADS), Naming::None))
 }
 
 fn discover() -> Result<Vec<Box<dyn Backend>>> {
@@ -44,5 +46,11 @@ fn discover() -> Result<Vec<Box<dyn Backend>>> {
     })?;
     // This honours the affinity mask and the CPU quota of control groups.
     let available = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-    Ok(vec![with_threads(asked.unwrap_or_else(available))])
+    let threads = asked.unwrap_or_else(available).min(MAX_THREADS);
+    let naming = setting::read(os::perf::VARIABLE, "0 or 1", |text| match text {
+        "0" => Some(Naming::None),
+        "1" => Some(Naming::ForPerf),
+        _ => None,
+    })?;
+    Ok(vec![Box::new(backend::Host::new(threads, naming.unwrap_or_default()))])
 }

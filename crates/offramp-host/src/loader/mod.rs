@@ -27,6 +27,14 @@ pub(crate) struct Kernel {
     pub(crate) descriptor: Descriptor,
 }
 
+/// Who is told the names of loaded code.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Naming {
+    #[default]
+    None,
+    ForPerf,
+}
+
 enum Image {
     Shared(SharedObject),
     Mapped(MappedObject),
@@ -42,7 +50,7 @@ pub(crate) struct Module {
 impl Module {
     /// # Safety
     /// `code` is sound to run.
-    pub(crate) unsafe fn load(code: &[u8]) -> Result<Self> {
+    pub(crate) unsafe fn load(code: &[u8], naming: Naming) -> Result<Self> {
         let header = Header::parse(code).map_err(malformed)?;
         header.endian().map_err(malformed)?;
         let machine = header.e_machine(LittleEndian);
@@ -52,8 +60,8 @@ impl Module {
         }
         let image = match header.e_type(LittleEndian) {
             // SAFETY: the caller vouches for the constructors and destructors.
-            elf::ET_DYN => Image::Shared(unsafe { SharedObject::load(header, code) }?),
-            elf::ET_REL => Image::Mapped(MappedObject::load(header, code)?),
+            elf::ET_DYN => Image::Shared(unsafe { SharedObject::load(header, code, naming) }?),
+            elf::ET_REL => Image::Mapped(MappedObject::load(header, code, naming)?),
             _ => {
                 return Err(invalid(
                     "an ELF file that is neither a shared nor a relocatable object",

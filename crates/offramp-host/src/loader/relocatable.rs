@@ -13,9 +13,9 @@ use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, Symb
 use object::{LittleEndian as LE, SectionIndex};
 use offramp_core::Result;
 
-use super::{Header, imports, invalid, malformed};
+use super::{Header, Naming, imports, invalid, malformed};
 use crate::arch::{self, RelocationInputs, STUB_BYTES};
-use crate::os::{Access, Mapping, page_size};
+use crate::os::{Access, Mapping, page_size, perf};
 
 /// What a signed 32-bit displacement spans.
 const MAX_IMAGE_BYTES: usize = i32::MAX as usize;
@@ -28,7 +28,7 @@ pub(super) struct MappedObject {
 }
 
 impl MappedObject {
-    pub(super) fn load(header: &Header, code: &[u8]) -> Result<Self> {
+    pub(super) fn load(header: &Header, code: &[u8], naming: Naming) -> Result<Self> {
         let sections = header.sections(LE, code).map_err(malformed)?;
         let symbols = sections.symbols(LE, code, elf::SHT_SYMTAB).map_err(malformed)?;
         let file = File { code, sections, symbols };
@@ -41,6 +41,11 @@ impl MappedObject {
         linker.copy_sections()?;
         let (targets, exports) = linker.resolve_symbols()?;
         linker.relocate(&targets)?;
+        if naming == Naming::ForPerf {
+            perf::add_to_map(&file.functions(&targets))?;
+            // The map cannot say when a name stops applying.
+            mapping.never_reuse_addresses();
+        }
 
         mapping.protect(layout.code.clone(), Access::ReadExecute)?;
         mapping.protect(layout.constants.clone(), Access::Read)?;
@@ -65,7 +70,19 @@ enum Segment {
     Variables,
 }
 
-impl File<'_> {
+impl<'data> File<'data> {
+    /// The functions that the file defines, given where each symbol went.
+    fn functions(&self, targets: &[Option<Target>]) -> Vec<perf::Function<'data>> {
+        let symbols = self.symbols.iter().zip(targets);
+        let code = symbols.filter(|(symbol, _)| symbol.st_type() == elf::STT_FUNC);
+        code.filter_map(|(symbol, target)| {
+            let name = self.symbols.symbol_name(LE, symbol).ok()?;
+            let len = Some(symbol.st_size(LE)).filter(|&len| len != 0)?;
+            Some(perf::Function { address: target.as_ref()?.address, len, name })
+        })
+        .collect()
+    }
+
     /// Where a section goes, if it is loaded at all.
     fn segment(&self, section: &SectionHeader64<LE>) -> Result<Option<Segment>> {
         let name = self.sections.section_name(LE, section).map_err(malformed)?;

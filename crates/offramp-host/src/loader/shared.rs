@@ -8,7 +8,7 @@ use object::elf::{self, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use offramp_core::Result;
 
-use super::{Header, invalid, malformed};
+use super::{Header, Naming, invalid, malformed};
 use crate::os;
 
 pub(super) struct SharedObject {
@@ -20,7 +20,7 @@ pub(super) struct SharedObject {
 impl SharedObject {
     /// # Safety
     /// The image's constructors and destructors are sound to run.
-    pub(super) unsafe fn load(header: &Header, code: &[u8]) -> Result<Self> {
+    pub(super) unsafe fn load(header: &Header, code: &[u8], naming: Naming) -> Result<Self> {
         let sections = header.sections(LittleEndian, code).map_err(malformed)?;
         let symbols = sections.symbols(LittleEndian, code, elf::SHT_DYNSYM).map_err(malformed)?;
         if symbols.is_empty() {
@@ -41,7 +41,13 @@ impl SharedObject {
             entry.copy_from_slice(object::bytes_of(&bound_to_own_image(*symbol)));
         }
         // SAFETY: the caller vouches for the code, which is unchanged.
-        Ok(Self { library: unsafe { os::open_library(&image) }?, exports })
+        let library = unsafe {
+            match naming {
+                Naming::None => os::open_library(&image),
+                Naming::ForPerf => os::open_library_file(&os::perf::keep_library(&image)?),
+            }
+        }?;
+        Ok(Self { library, exports })
     }
 
     pub(super) fn symbol(&self, name: &str) -> Option<*mut u8> {

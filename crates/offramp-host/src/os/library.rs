@@ -19,9 +19,16 @@ pub(crate) unsafe fn open_library(image: &[u8]) -> Result<Library> {
         Error::OutOfResources(format!("cannot put a shared object under /proc/self/fd: {cause}"))
     })?;
     // SAFETY: the caller vouches for the code that runs.
-    unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) }.map_err(|error| {
+    unsafe { open_library_file(&path) }
+}
+
+/// # Safety
+/// The library's constructors and destructors are sound to run.
+pub(crate) unsafe fn open_library_file(path: &str) -> Result<Library> {
+    // SAFETY: the caller vouches for the code that runs.
+    unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL) }.map_err(|error| {
         let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-        let cause = cause.trim_start_matches(&path).trim_start_matches(": ");
+        let cause = cause.trim_start_matches(path).trim_start_matches(": ");
         Error::InvalidBinary(format!("the dynamic linker refuses the shared object: {cause}"))
     })
 }

@@ -26,6 +26,8 @@ pub(crate) enum Access {
 pub(crate) struct Mapping {
     start: *mut u8,
     len: usize,
+    /// Whether a drop frees the pages but leaves their addresses taken.
+    keeps_addresses: bool,
 }
 
 // SAFETY: a mapping owns its pages, as a `Box` would, and gives out only raw pointers to them.
@@ -64,12 +66,12 @@ impl Mapping {
             let cause = io::Error::last_os_error();
             return Err(Error::OutOfMemory(format!("the host cannot map {len} bytes: {cause}")));
         }
-        Ok(Self { start: start.cast(), len })
+        Ok(Self { start: start.cast(), len, keeps_addresses: false })
     }
 
     /// Keeps the first `at` bytes, a whole number of pages, and returns the rest.
     fn split_off(&mut self, at: usize) -> Self {
-        let rest = Self { start: self.start.wrapping_add(at), len: self.len - at };
+        let rest = Self { start: self.start.wrapping_add(at), len: self.len - at, ..*self };
         self.len = at;
         rest
     }
@@ -98,6 +100,11 @@ impl Mapping {
         Ok(())
     }
 
+    /// Keeps later mappings away from these addresses, even after this one is dropped.
+    pub(crate) fn never_reuse_addresses(&mut self) {
+        self.keeps_addresses = true;
+    }
+
     /// Gives up ownership without unmapping.
     pub(crate) fn into_raw(self) -> *mut u8 {
         let start = self.start;
@@ -108,13 +115,17 @@ impl Mapping {
     /// # Safety
     /// `start` came from [`Self::into_raw`] on a mapping of `len` bytes, and is used only once.
     pub(crate) unsafe fn from_raw(start: *mut u8, len: usize) -> Self {
-        Self { start, len }
+        Self { start, len, keeps_addresses: false }
     }
 }
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        if self.len != 0 {
+        if self.keeps_addresses {
+            let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+            // SAFETY: this value owns the range, which inaccessible pages now replace.
+            unsafe { libc::mmap(self.start.cast(), self.len, libc::PROT_NONE, flags, -1, 0) };
+        } else if self.len != 0 {
             // SAFETY: this value owns the range.
             unsafe { libc::munmap(self.start.cast(), self.len) };
         }

@@ -9,7 +9,7 @@ use std::{env, fs, thread};
 use offramp_core::{Command, ErrorKind};
 use offramp_host::PLATFORM;
 
-use crate::support::{Rig, address, eventually, line};
+use crate::support::{KERNELS, LIBRARY, RELOCATABLE, Rig, address, compile, eventually, line};
 
 /// Runs the calling test alone in a new process, where this calls `body`.
 fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) {
@@ -23,6 +23,7 @@ fn isolated(variables: &[(&str, &str)], body: impl FnOnce()) {
         .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
         .env(MARK, "1")
         .env_remove("OFFRAMP_THREADS")
+        .env_remove("OFFRAMP_PERF_MAP")
         .envs(variables.iter().copied())
         .output()
         .unwrap();
@@ -64,6 +65,53 @@ fn a_bad_thread_count_names_its_variable() {
     isolated(&[("OFFRAMP_THREADS", "0")], || {
         let error = (PLATFORM.discover)().err().unwrap().to_string();
         assert_eq!(error, "OFFRAMP_THREADS is `0`, but it takes a whole number from 1 to 4096");
+    });
+}
+
+/// Loads and unloads `image` on the device that the environment describes, and returns the
+/// address that its kernel `empty` had.
+fn visit(image: &[u8]) -> u64 {
+    let host = (PLATFORM.discover)().unwrap().remove(0);
+    // SAFETY: the tests' images are sound, and nothing of this one runs.
+    unsafe {
+        let module = host.load_module(image).unwrap();
+        let entry = host.variable(module, "offramp_entry_empty").unwrap();
+        host.unload_module(module);
+        entry
+    }
+}
+
+/// Removes this process's file for `perf` that ends in `suffix`, and returns what it held.
+fn take_perf_file(suffix: &str) -> Option<Vec<u8>> {
+    let path = format!("/tmp/perf-{}{suffix}", std::process::id());
+    fs::read(&path).ok().inspect(|_| fs::remove_file(&path).unwrap())
+}
+
+#[test]
+fn perf_is_told_of_each_kernel_at_an_address_of_its_own() {
+    isolated(&[("OFFRAMP_PERF_MAP", "1")], || {
+        let object = compile("cc", RELOCATABLE, KERNELS);
+        let entries = [visit(&object), visit(&object)];
+        assert_ne!(entries[0], entries[1]);
+        let map = String::from_utf8(take_perf_file(".map").unwrap()).unwrap();
+        for entry in entries {
+            let line = map.lines().rfind(|line| line.starts_with(&format!("{entry:x} ")));
+            assert!(line.unwrap().ends_with(" offramp_entry_empty"), "{map}");
+        }
+
+        visit(&LIBRARY);
+        assert_eq!(take_perf_file("-offramp-0.so").unwrap().len(), LIBRARY.len());
+    });
+}
+
+#[test]
+fn perf_is_told_nothing_unless_asked() {
+    isolated(&[], || {
+        let take_both = || [".map", "-offramp-0.so"].map(take_perf_file);
+        take_both();
+        visit(&compile("cc", RELOCATABLE, KERNELS));
+        visit(&LIBRARY);
+        assert_eq!(take_both(), [None, None]);
     });
 }
 
