@@ -5,8 +5,8 @@
 
 use std::time::{Duration, Instant};
 
-use offramp_core::{EventKind, Result};
-use parking_lot::Mutex;
+use offramp_core::sync::Mutex;
+use offramp_core::{Error, EventKind, Result};
 
 use crate::{Device, Event};
 
@@ -15,7 +15,7 @@ const GPU_ANCHOR_LIFE: Duration = Duration::from_secs(1);
 /// Of this many tries at an anchor, the quickest is the most exact.
 const TRIES: usize = 4;
 
-static ANCHORS: Mutex<Vec<Anchor>> = Mutex::new(Vec::new());
+static ANCHORS: Mutex<Vec<Anchor>> = Mutex::per_process(Vec::new());
 
 #[derive(Clone)]
 struct Anchor {
@@ -66,4 +66,22 @@ impl Event {
         let anchor = Anchor::of(self.device())?;
         Ok(anchor.seen + self.since(&anchor.event)? - anchor.event.since(self)?)
     }
+}
+
+/// When the device reached two timed events that are complete. Unlike [`Event::timestamp`], it
+/// minds no failure of their queue, which stays for the program to find.
+pub(crate) fn interval(start: &Event, end: &Event) -> Result<(Instant, Instant)> {
+    let device = start.device();
+    let anchor = Anchor::of(device)?;
+    let markers = [anchor.event.marker()?, start.marker()?, end.marker()?];
+    // The queue may be known to have passed an event before the driver calls it complete.
+    markers[2].wait(None)?;
+    let [Some(anchored), Some(start), Some(end)] = markers.each_ref().map(|marker| marker.raw())
+    else {
+        return Err(Error::Driver("an event could not be recorded".into()));
+    };
+    // SAFETY: all three are timed and complete, and `markers` keeps them alive.
+    let elapsed = |from, to| unsafe { device.backend().elapsed(from, to) };
+    let started = anchor.seen + elapsed(anchored, start)? - elapsed(start, anchored)?;
+    Ok((started, started + elapsed(start, end)?))
 }

@@ -1,6 +1,6 @@
 //! The backends that this build's features select.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use offramp_runtime::{Platform, Runtime};
 
@@ -16,8 +16,17 @@ const PLATFORMS: &[Platform] = &[
     offramp_host::PLATFORM,
 ];
 
+/// What a selector may name, whatever the features.
+const NAMES: &[&str] = &["cuda", "hip", "host"];
+
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+
 /// The process's one runtime.
 pub fn runtime() -> &'static Runtime {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(PLATFORMS, TOOLCHAIN));
-    &RUNTIME
+    Runtime::once(&RUNTIME, || Runtime::with_names(PLATFORMS, TOOLCHAIN, NAMES))
+}
+
+/// Replaces this build's platforms, unless the runtime exists already.
+pub(crate) fn install(platforms: &[Platform]) -> bool {
+    RUNTIME.set(Runtime::with_names(platforms, TOOLCHAIN, NAMES)).is_ok()
 }

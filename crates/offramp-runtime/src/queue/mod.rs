@@ -1,19 +1,21 @@
 //! In-order queues.
 
+mod push;
 mod recording;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use offramp_core::{Command, Error, EventKind, MemoryKind, Result};
-use parking_lot::Mutex;
+use offramp_core::sync::Mutex;
+use offramp_core::{Error, EventKind, MemoryKind, Result};
 
 pub use self::recording::Recording;
 use self::recording::Tape;
 use crate::event::Marker;
 use crate::timeline::{Op, Task, Timeline};
-use crate::{Access, Device, Event, Memory, Use};
+use crate::trace::{self, Track, Work};
+use crate::{Device, Event, Memory};
 
 /// Whether a call returns only when its work is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,13 +37,15 @@ pub struct Queue {
 
 enum Sink {
     Live(Arc<Timeline>),
+    /// Live, and each command's time goes on the trace.
+    Timed(Arc<Timeline>, Arc<Track>),
     /// Commands are kept for a [`Recording`]; `None` once that is finished.
     Tape(Mutex<Option<Tape>>),
 }
 
 impl Drop for Sink {
     fn drop(&mut self) {
-        if let Self::Live(timeline) = self {
+        if let Self::Live(timeline) | Self::Timed(timeline, _) = self {
             timeline.close();
         }
     }
@@ -52,8 +56,14 @@ impl Queue {
         Ok(Self::over(device, Timeline::open(device)?))
     }
 
+    /// The queue that submits to `timeline`, which is of `device`, and closes it.
     pub(crate) fn over(device: Device, timeline: Arc<Timeline>) -> Self {
-        Self { device, sink: Arc::new(Sink::Live(timeline)) }
+        let sink = if trace::times_commands() {
+            Sink::Timed(timeline, Track::new(device))
+        } else {
+            Sink::Live(timeline)
+        };
+        Self { device, sink: Arc::new(sink) }
     }
 
     /// The device that it runs on.
@@ -121,82 +131,14 @@ impl Queue {
             Ok(())
         });
         // SAFETY: the task is safe code.
-        unsafe { self.push(Op::Task(task), &[], Blocking::No) }
-    }
-
-    /// Adds `op` to the queue or its recording, zeroing any new memory in `uses` first.
-    ///
-    /// # Safety
-    /// As [`Timeline::submit`], now or at every replay.
-    #[inline]
-    pub(crate) unsafe fn push(
-        &self,
-        op: Op<Command<'_>>,
-        uses: &[Use<'_>],
-        blocking: Blocking,
-    ) -> Result<()> {
-        match &*self.sink {
-            Sink::Live(timeline) if uses.iter().all(|one| one.memory.is_initialised()) => {
-                // SAFETY: the caller's promise is the timeline's contract.
-                unsafe { timeline.submit(op, uses, Vec::new(), blocking) }.map(drop)
-            }
-            // SAFETY: the contracts are the same.
-            _ => unsafe { self.initialise_and_push(op, uses, blocking) },
-        }
-    }
-
-    /// # Safety
-    /// As [`Queue::push`].
-    #[inline(never)]
-    unsafe fn initialise_and_push(
-        &self,
-        op: Op<Command<'_>>,
-        uses: &[Use<'_>],
-        blocking: Blocking,
-    ) -> Result<()> {
-        let is_live = matches!(*self.sink, Sink::Live(_));
-        let is_new = |one: &&Use<'_>| !one.memory.is_initialised();
-        for one in uses.iter().filter(is_new) {
-            if one.access != Access::Overwrite || !is_live {
-                one.memory.initialise(|| self.zero(one.memory))?;
-            }
-        }
-        match &*self.sink {
-            Sink::Live(timeline) => {
-                // SAFETY: the caller's promise is the timeline's contract.
-                unsafe { timeline.submit(op, uses, Vec::new(), blocking) }?;
-            }
-            Sink::Tape(_) if blocking == Blocking::Yes => {
-                return Err(unrecordable("a blocking copy"));
-            }
-            Sink::Tape(tape) => tape.lock().as_mut().ok_or_else(recording::finished)?.add(op, uses),
-        }
-        uses.iter().filter(is_new).try_for_each(|one| one.memory.initialise(|| Ok(())))
-    }
-
-    fn zero(&self, memory: &Memory) -> Result<()> {
-        let own_queue;
-        let timeline = match &*self.sink {
-            Sink::Live(timeline) if memory.device() == self.device => timeline,
-            _ => {
-                own_queue = memory.device().queue()?;
-                own_queue.live("")?
-            }
-        };
-        // A block is aligned and sized in whole words, which fill faster than bytes.
-        const WORD: [u8; 4] = [0; 4];
-        let len = memory.size().next_multiple_of(WORD.len());
-        let fill = Op::Command(Command::Fill { dst: memory.address(), pattern: &WORD, len });
-        let uses = [Use { memory, access: Access::Write }];
-        // SAFETY: the fill stays inside the block, on its own device, and is ordered by `uses`.
-        unsafe { timeline.submit(fill, &uses, Vec::new(), Blocking::No) }.map(drop)
+        unsafe { self.push_traced(Work::callback, Op::Task(task), &[], Blocking::No) }
     }
 
     /// The timeline, unless the queue only records; `what` is then refused.
     #[inline]
     pub(crate) fn live(&self, what: &str) -> Result<&Arc<Timeline>> {
         match &*self.sink {
-            Sink::Live(timeline) => Ok(timeline),
+            Sink::Live(timeline) | Sink::Timed(timeline, _) => Ok(timeline),
             Sink::Tape(_) => Err(unrecordable(what)),
         }
     }

@@ -4,26 +4,32 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Address, Command, Error, Result};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Blocking, Queue, Sink};
 use crate::memory::INLINE_USES;
-use crate::timeline::{Op, OwnedCommand, Sequence, Task};
+use crate::timeline::{Op, OwnedCommand, Sequence};
+use crate::trace::{Replayed, Work};
 use crate::{Access, Device, Kernel, Memory, Use};
 
 /// What has been recorded so far.
 #[derive(Default)]
 pub(super) struct Tape {
-    ops: Vec<Op<OwnedCommand>>,
+    steps: Vec<Step>,
     memory: HashMap<Address, (Memory, Access)>,
     kernels: Vec<Kernel>,
 }
 
+/// A command, and its description if commands are being timed.
+type Step = (Op<OwnedCommand>, Option<Work>);
+
 impl Tape {
-    pub(super) fn add(&mut self, op: Op<Command<'_>>, uses: &[Use<'_>]) {
-        self.ops.push(op.into_owned());
+    pub(super) fn add(&mut self, work: Option<Work>, op: Op<Command<'_>>, uses: &[Use<'_>]) {
+        if !matches!(op, Op::Nothing) {
+            self.steps.push((op.into_owned(), work));
+        }
         for Use { memory, access } in uses {
             let entry = self.memory.entry(memory.address());
             let (_, strongest) = entry.or_insert_with(|| ((*memory).clone(), Access::Read));
@@ -36,16 +42,12 @@ pub(super) fn finished() -> Error {
     Error::InvalidValue("the recording is finished, and its queue takes no more commands".into())
 }
 
-enum Part {
-    Commands(Arc<Sequence>),
-    Task(Task),
-}
-
 /// A sequence of commands that replays as one. It keeps its kernels and tracked memory alive.
 pub struct Recording {
     device: Device,
-    parts: Vec<Part>,
+    steps: Vec<Step>,
     memory: Vec<(Memory, Access)>,
+    _kernels: Arc<[Kernel]>,
 }
 
 impl Device {
@@ -66,10 +68,18 @@ impl Queue {
             return Err(Error::InvalidValue("the queue is not recording".into()));
         };
         let tape = tape.lock().take().ok_or_else(finished)?;
+        let kernels = tape.kernels.into();
+        // A graph has no times for its commands, so timed ones stay apart.
+        let is_timed = tape.steps.iter().any(|(_, work)| work.is_some());
         Ok(Recording {
             device: self.device,
-            parts: join(self.device, tape.ops, &tape.kernels.into())?,
+            steps: if is_timed {
+                number(tape.steps)
+            } else {
+                join(self.device, tape.steps, &kernels)?
+            },
             memory: tape.memory.into_values().collect(),
+            _kernels: kernels,
         })
     }
 
@@ -85,13 +95,15 @@ impl Queue {
             .iter()
             .map(|(memory, access)| Use { memory, access: *access })
             .collect();
-        recording.parts.iter().try_for_each(|part| {
-            let op = match part {
-                Part::Commands(sequence) => Op::Sequence(Arc::clone(sequence)),
-                Part::Task(task) => Op::Task(task.clone()),
+        recording.steps.iter().try_for_each(|(op, work)| {
+            let op = match op {
+                Op::Command(command) => Op::Command(command.get()),
+                Op::Sequence(sequence) => Op::Sequence(Arc::clone(sequence)),
+                Op::Task(task) => Op::Task(task.clone()),
+                Op::Record(_) | Op::Nothing => Op::Nothing,
             };
             // SAFETY: whoever recorded each command vouched for every replay of it.
-            unsafe { self.push(op, &uses, Blocking::No) }
+            unsafe { self.push_traced(|| work.clone(), op, &uses, Blocking::No) }
         })
     }
 
@@ -108,10 +120,10 @@ impl Queue {
 }
 
 /// Joins each run of commands into one sequence.
-fn join(device: Device, ops: Vec<Op<OwnedCommand>>, kernels: &Arc<[Kernel]>) -> Result<Vec<Part>> {
-    let mut parts = Vec::new();
+fn join(device: Device, steps: Vec<Step>, kernels: &Arc<[Kernel]>) -> Result<Vec<Step>> {
+    let mut joined = Vec::new();
     let mut run = Vec::new();
-    for op in ops.into_iter().chain([Op::Nothing]) {
+    for op in steps.into_iter().map(|(op, _)| op).chain([Op::Nothing]) {
         if let Op::Command(command) = op {
             run.push(command);
             continue;
@@ -120,13 +132,22 @@ fn join(device: Device, ops: Vec<Op<OwnedCommand>>, kernels: &Arc<[Kernel]>) -> 
             // SAFETY: the run is not empty, and each command was vouched for when it was recorded.
             let sequence =
                 unsafe { Sequence::new(device, std::mem::take(&mut run), Arc::clone(kernels)) }?;
-            parts.push(Part::Commands(Arc::new(sequence)));
+            joined.push((Op::Sequence(Arc::new(sequence)), None));
         }
-        if let Op::Task(task) = op {
-            parts.push(Part::Task(task));
+        if let Op::Task(_) = op {
+            joined.push((op, None));
         }
     }
-    Ok(parts)
+    Ok(joined)
+}
+
+/// Tells each timed command its place, so that the trace can show the replay around them.
+fn number(mut steps: Vec<Step>) -> Vec<Step> {
+    let count = steps.iter().filter(|(_, work)| work.is_some()).count();
+    for (index, work) in steps.iter_mut().filter_map(|(_, work)| work.as_mut()).enumerate() {
+        work.replayed = Some(Replayed { index, count });
+    }
+    steps
 }
 
 impl fmt::Debug for Recording {
