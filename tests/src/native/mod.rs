@@ -1,8 +1,10 @@
 //! Tests of the runtime and the backends, with native kernels.
 
 mod copies;
+mod cudarc;
 mod info;
 mod launches;
+mod lending;
 mod lifetimes;
 mod memory;
 mod ordering;
@@ -31,6 +33,8 @@ pub(crate) const GROUPS: &[&[Case]] = &[
     recordings::CASES,
     lifetimes::CASES,
     raw::CASES,
+    lending::CASES,
+    cudarc::CASES,
 ];
 
 /// Long enough for work that nothing holds back to have run.
