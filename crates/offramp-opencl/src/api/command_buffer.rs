@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_uint};
 
-use super::{rect, svm, transfer};
+use super::{image_transfer, rect, svm, transfer};
 use crate::core::{Buffer, Command, CommandBuffer, Kernel, Queue};
 use crate::error::{Error, Result, error, require};
 use crate::ffi::{
-    Boxes, Bytes, HostPointer, InfoOut, List, Order, Properties, Recorder, Sizes, SyncPoints,
+    Boxes, Bytes, Colour, HostPointer, InfoOut, List, Order, Pixels, Properties, Recorder, Sizes,
+    SyncPoints,
 };
 use crate::handle::{self, Object, Raw};
 
@@ -186,6 +187,48 @@ pub(crate) fn launch(
     })
 }
 
-pub(crate) fn image(_: Recorder) -> Result {
-    Err(error!(CL_INVALID_OPERATION, "the device has no images"))
+pub(crate) fn copy_image(
+    to: Recorder,
+    src: Arc<Buffer>,
+    dst: Arc<Buffer>,
+    pixels: [Pixels; 2],
+    points: SyncPoints<'_>,
+) -> Result {
+    record(&to, &points, |queue| image_transfer::copy_command(queue, src, dst, pixels))
+}
+
+pub(crate) fn copy_to_image(
+    to: Recorder,
+    src: Arc<Buffer>,
+    dst: Arc<Buffer>,
+    offset: usize,
+    pixels: Pixels,
+    points: SyncPoints<'_>,
+) -> Result {
+    record(&to, &points, |queue| {
+        image_transfer::from_buffer_command(queue, (&src, offset), (dst, pixels))
+    })
+}
+
+pub(crate) fn copy_from_image(
+    to: Recorder,
+    src: Arc<Buffer>,
+    dst: Arc<Buffer>,
+    pixels: Pixels,
+    offset: usize,
+    points: SyncPoints<'_>,
+) -> Result {
+    record(&to, &points, |queue| {
+        image_transfer::to_buffer_command(queue, (src, pixels), (&dst, offset))
+    })
+}
+
+pub(crate) fn fill_image(
+    to: Recorder,
+    dst: Arc<Buffer>,
+    colour: Colour<'_>,
+    pixels: Pixels,
+    points: SyncPoints<'_>,
+) -> Result {
+    record(&to, &points, |queue| image_transfer::fill_command(queue, dst, colour, pixels))
 }

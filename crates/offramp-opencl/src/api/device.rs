@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use offramp_runtime::{FloatCaps, PRINTF_BUFFER_BYTES};
+use offramp_runtime::compiler::ir::image::Kind;
+use offramp_runtime::{FloatCaps, ImageLayout, PRINTF_BUFFER_BYTES};
 use opencl_sys::{
     self as cl, cl_bitfield, cl_device_info, cl_device_type, cl_uint, cl_ulong, make_version,
 };
@@ -24,6 +25,10 @@ const MAX_PARAMETER_BYTES: usize = 3840;
 /// Constant memory is global memory that is only read, so this is a promise and not a limit.
 const CONSTANT_BUFFER_BYTES: cl_ulong = 1 << 20;
 const CONSTANT_ARGUMENTS: cl_uint = 64;
+/// Only the size of all arguments limits these, so they are the least that OpenCL asks for.
+const READ_IMAGE_ARGUMENTS: cl_uint = 128;
+const WRITE_IMAGE_ARGUMENTS: cl_uint = 64;
+const SAMPLER_ARGUMENTS: cl_uint = 16;
 const VARIABLE_BYTES: usize = 16 << 20;
 const SPIRV_MINOR_VERSIONS: std::ops::RangeInclusive<u32> = 0..=4;
 const LANGUAGE_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
@@ -212,6 +217,30 @@ fn language_info(device: &Device, name: cl_device_info, out: InfoOut) -> Result 
             let il = |minor| name_version("SPIR-V", make_version(1, minor, 0));
             out.slice(&SPIRV_MINOR_VERSIONS.map(il).collect::<Vec<_>>())
         }
+        _ => image_info(name, out),
+    }
+}
+
+fn image_info(name: cl_device_info, out: InfoOut) -> Result {
+    let most = ImageLayout::max_extent;
+    match name {
+        cl::CL_DEVICE_IMAGE_SUPPORT => out.flag(true),
+        cl::CL_DEVICE_MAX_READ_IMAGE_ARGS => out.value(READ_IMAGE_ARGUMENTS),
+        cl::CL_DEVICE_MAX_WRITE_IMAGE_ARGS | cl::CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            out.value(WRITE_IMAGE_ARGUMENTS)
+        }
+        cl::CL_DEVICE_MAX_SAMPLERS => out.value(SAMPLER_ARGUMENTS),
+        // In pixels.
+        cl::CL_DEVICE_IMAGE_PITCH_ALIGNMENT | cl::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            out.value::<cl_uint>(1)
+        }
+        cl::CL_DEVICE_IMAGE2D_MAX_WIDTH => out.value(most(Kind::D2)[0]),
+        cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT => out.value(most(Kind::D2)[1]),
+        cl::CL_DEVICE_IMAGE3D_MAX_WIDTH => out.value(most(Kind::D3)[0]),
+        cl::CL_DEVICE_IMAGE3D_MAX_HEIGHT => out.value(most(Kind::D3)[1]),
+        cl::CL_DEVICE_IMAGE3D_MAX_DEPTH => out.value(most(Kind::D3)[2]),
+        cl::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => out.value(most(Kind::D1Buffer)[0]),
+        cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => out.value(most(Kind::D2Array)[2]),
         _ => absent_info(name, out),
     }
 }
@@ -219,16 +248,8 @@ fn language_info(device: &Device, name: cl_device_info, out: InfoOut) -> Result 
 /// The queries whose answer is that there is no such thing.
 fn absent_info(name: cl_device_info, out: InfoOut) -> Result {
     match name {
-        cl::CL_DEVICE_IMAGE_SUPPORT | cl::CL_DEVICE_PIPE_SUPPORT | cl::CL_DEVICE_LUID_VALID_KHR => {
-            out.flag(false)
-        }
-        cl::CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | cl::CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | cl::CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS
-        | cl::CL_DEVICE_MAX_SAMPLERS
-        | cl::CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | cl::CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | cl::CL_DEVICE_MAX_PIPE_ARGS
+        cl::CL_DEVICE_PIPE_SUPPORT | cl::CL_DEVICE_LUID_VALID_KHR => out.flag(false),
+        cl::CL_DEVICE_MAX_PIPE_ARGS
         | cl::CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | cl::CL_DEVICE_PIPE_MAX_PACKET_SIZE
         | cl::CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
@@ -240,13 +261,6 @@ fn absent_info(name: cl_device_info, out: InfoOut) -> Result {
         | cl::CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
         | cl::CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT
         | cl::CL_DEVICE_NODE_MASK_KHR => out.value::<cl_uint>(0),
-        cl::CL_DEVICE_IMAGE2D_MAX_WIDTH
-        | cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT
-        | cl::CL_DEVICE_IMAGE3D_MAX_WIDTH
-        | cl::CL_DEVICE_IMAGE3D_MAX_HEIGHT
-        | cl::CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | cl::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => out.value::<usize>(0),
         cl::CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
         | cl::CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES
         | cl::CL_DEVICE_PARTITION_AFFINITY_DOMAIN

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use offramp_runtime::compiler::ir::image::ChannelOrder;
+use offramp_runtime::compiler::ir::{Access, ImageType};
 use offramp_runtime::{Address, Param, ParamKind};
 use opencl_sys::{self as cl, cl_uint};
 
-use crate::core::{Argument, Buffer, Kernel, Program};
+use crate::core::{Argument, Buffer, Kernel, Program, Sampler};
 use crate::error::{Result, error, require};
 use crate::ffi::{Bytes, HostPointer, ListOut, Text};
 use crate::handle::{self, Object, Raw};
@@ -57,11 +59,11 @@ pub(crate) fn set_arg(kernel: Arc<Kernel>, index: cl_uint, value: Bytes<'_>) -> 
         set(Argument::Local(size));
         return Ok(());
     }
+    let wanted = if param.kind == ParamKind::Value { param.size } else { size_of::<Raw>() };
     require!(
-        size == param.size,
+        size == wanted,
         CL_INVALID_ARG_SIZE,
-        "argument {index} has {} bytes, not {size}",
-        param.size
+        "argument {index} has {wanted} bytes, not {size}"
     );
     if param.kind == ParamKind::Value {
         set(Argument::Bytes(
@@ -69,15 +71,52 @@ pub(crate) fn set_arg(kernel: Arc<Kernel>, index: cl_uint, value: Bytes<'_>) -> 
         ));
         return Ok(());
     }
-    match data.map_or(0, bytemuck::pod_read_unaligned::<usize>) {
-        0 => set(Argument::Bytes(&[0; size_of::<Address>()])),
-        address => {
-            let buffer = handle::find::<Buffer>(std::ptr::without_provenance_mut(address))?;
-            let own = kernel.program.context.expect_own("buffer", &buffer.context);
-            own.map_err(|error| error.with_code(cl::CL_INVALID_MEM_OBJECT))?;
-            set(Argument::Buffer(&buffer));
+    let handle: Raw =
+        std::ptr::without_provenance_mut(data.map_or(0, bytemuck::pod_read_unaligned));
+    let context = &kernel.program.context;
+    if param.kind == ParamKind::Sampler {
+        let sampler = handle::find::<Sampler>(handle)?;
+        let own = context.expect_own("sampler", &sampler.context);
+        own.map_err(|error| error.with_code(cl::CL_INVALID_SAMPLER))?;
+        set(Argument::Bytes(&sampler.modes.to_bits().to_le_bytes()));
+    } else if handle.is_null() && param.kind != ParamKind::Image {
+        set(Argument::Bytes(&[0; size_of::<Address>()]));
+    } else {
+        let buffer = handle::find::<Buffer>(handle)?;
+        let own = context.expect_own("memory object", &buffer.context);
+        own.map_err(|error| error.with_code(cl::CL_INVALID_MEM_OBJECT))?;
+        match kernel.info.args[index as usize].image {
+            Some(declared) => check_image(&buffer, declared)?,
+            None => buffer.expect_plain()?,
         }
+        set(Argument::Buffer(&buffer));
     }
+    Ok(())
+}
+
+/// Refuses an image that a parameter of the `declared` type cannot take.
+fn check_image(image: &Buffer, declared: ImageType) -> Result {
+    let layout = &image.expect_image()?.layout;
+    let depth = layout.format().order == ChannelOrder::Depth;
+    let given = ImageType { shape: layout.kind(), depth, ..declared };
+    require!(
+        given == declared,
+        CL_INVALID_MEM_OBJECT,
+        "the image is an {}, but the parameter is an {}",
+        given.name(),
+        declared.name()
+    );
+    let forbidden = match declared.access {
+        Access::WriteOnly => cl::CL_MEM_READ_ONLY,
+        Access::ReadWrite => cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY,
+        Access::ReadOnly | Access::None => cl::CL_MEM_WRITE_ONLY,
+    };
+    require!(
+        image.flags & forbidden == 0,
+        CL_INVALID_ARG_VALUE,
+        "the image's flags do not suit a {} parameter",
+        declared.access
+    );
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use offramp_runtime::compiler::ir::{KernelInfo, Qualifiers};
+use offramp_runtime::compiler::ir::{Access, KernelInfo, Qualifiers};
 use offramp_runtime::{self as rt, ParamKind};
 use opencl_sys::{self as cl, cl_uint, cl_ulong};
 
@@ -53,9 +53,14 @@ pub(crate) fn arg(
     match name {
         cl::CL_KERNEL_ARG_NAME => out.text(&arg.name),
         cl::CL_KERNEL_ARG_TYPE_NAME => out.text(&arg.type_name),
-        cl::CL_KERNEL_ARG_ACCESS_QUALIFIER => out.value(cl::CL_KERNEL_ARG_ACCESS_NONE),
+        cl::CL_KERNEL_ARG_ACCESS_QUALIFIER => out.value(match arg.access {
+            Access::None => cl::CL_KERNEL_ARG_ACCESS_NONE,
+            Access::ReadOnly => cl::CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            Access::WriteOnly => cl::CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+            Access::ReadWrite => cl::CL_KERNEL_ARG_ACCESS_READ_WRITE,
+        }),
         cl::CL_KERNEL_ARG_ADDRESS_QUALIFIER => out.value(match kind {
-            ParamKind::Global => cl::CL_KERNEL_ARG_ADDRESS_GLOBAL,
+            ParamKind::Global | ParamKind::Image => cl::CL_KERNEL_ARG_ADDRESS_GLOBAL,
             ParamKind::Constant => cl::CL_KERNEL_ARG_ADDRESS_CONSTANT,
             ParamKind::Local => cl::CL_KERNEL_ARG_ADDRESS_LOCAL,
             _ => cl::CL_KERNEL_ARG_ADDRESS_PRIVATE,

@@ -29,7 +29,7 @@ pub(crate) fn task(queue: Arc<Queue>, kernel: Arc<Kernel>, order: Order) -> Resu
 pub(super) fn command(queue: &Queue, kernel: &Kernel, sizes: &Sizes<'_>) -> Result<Command> {
     queue.context.expect_own("kernel", &kernel.program.context)?;
     let instance = kernel.on(&queue.device)?;
-    Ok(Command::Launch(kernel.launch(instance, checked_range(queue, kernel, sizes)?)?))
+    Ok(Command::Launch(kernel.launch(queue, instance, checked_range(queue, kernel, sizes)?)?))
 }
 
 /// Applies OpenCL's own rules. The runtime checks the limits of the device and the kernel.

@@ -1,11 +1,11 @@
-//! Mapping buffers into the host's memory.
+//! Mapping memory objects into the host's memory.
 
 use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_map_flags};
 
 use super::buffer::{check_host_read, check_host_write, check_use};
-use crate::core::{Access, Buffer, Command, Mapping, Queue};
+use crate::core::{Access, Buffer, Command, Mapping, Queue, Span};
 use crate::error::{Result, error, require};
 use crate::ffi::Order;
 use crate::handle::Raw;
@@ -21,20 +21,32 @@ pub(crate) fn map(
 ) -> Result<Raw> {
     check_use(&queue, &buffer, offset, len)?;
     require!(len > 0, CL_INVALID_VALUE, "the range to map is empty");
+    let mapping = mapping(&buffer, flags, Span::linear(offset, len))?;
+    enqueue(&queue, cl::CL_COMMAND_MAP_BUFFER, &buffer, mapping, order, blocks)
+}
+
+/// A map of `span`, which lies within `buffer`.
+pub(super) fn mapping(buffer: &Buffer, flags: cl_map_flags, span: Span) -> Result<Mapping> {
     let access = access_of(flags)?;
     if flags & cl::CL_MAP_READ != 0 {
-        check_host_read(&buffer)?;
+        check_host_read(buffer)?;
     }
     if flags & !cl::CL_MAP_READ != 0 {
-        check_host_write(&buffer)?;
+        check_host_write(buffer)?;
     }
-    let mapping = Mapping { view: buffer.host_view(offset)?, offset, len, access };
-    queue.run(
-        cl::CL_COMMAND_MAP_BUFFER,
-        Command::Map(Arc::clone(&buffer), mapping),
-        order,
-        blocks,
-    )?;
+    Ok(Mapping { view: buffer.host_view(span.start)?, span, access })
+}
+
+/// Gives the pointer to the map's first byte.
+pub(super) fn enqueue(
+    queue: &Arc<Queue>,
+    kind: cl::cl_command_type,
+    buffer: &Arc<Buffer>,
+    mapping: Mapping,
+    order: Order,
+    blocks: bool,
+) -> Result<Raw> {
+    queue.run(kind, Command::Map(Arc::clone(buffer), mapping), order, blocks)?;
     buffer.mappings.lock().push(mapping);
     Ok(std::ptr::with_exposed_provenance_mut(mapping.view.address() as usize))
 }
@@ -50,12 +62,12 @@ pub(super) fn access_of(flags: cl_map_flags) -> Result<Access> {
 }
 
 pub(crate) fn unmap(queue: Arc<Queue>, buffer: Arc<Buffer>, pointer: Raw, order: Order) -> Result {
-    check_use(&queue, &buffer, 0, 0)?;
+    queue.context.expect_own("memory object", &buffer.context)?;
     let mut mappings = buffer.mappings.lock();
     let index =
         mappings.iter().rposition(|mapping| mapping.view.address() as usize == pointer.addr());
     let index =
-        index.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:p} is not a map of the buffer"))?;
+        index.ok_or_else(|| error!(CL_INVALID_VALUE, "{pointer:p} is not a map of the object"))?;
     let mapping = mappings.remove(index);
     drop(mappings);
     let command = Command::Unmap(Arc::clone(&buffer), mapping);

@@ -7,6 +7,9 @@ pub(crate) mod command_buffer;
 pub(crate) mod context;
 pub(crate) mod device;
 pub(crate) mod event;
+pub(crate) mod image;
+pub(crate) mod image_format;
+pub(crate) mod image_transfer;
 pub(crate) mod kernel;
 pub(crate) mod kernel_info;
 pub(crate) mod launch;
@@ -15,6 +18,7 @@ pub(crate) mod platform;
 pub(crate) mod program;
 pub(crate) mod queue;
 pub(crate) mod rect;
+pub(crate) mod sampler;
 pub(crate) mod svm;
 pub(crate) mod transfer;
 

@@ -128,7 +128,9 @@ pub(crate) fn migrate(
 ) -> Result {
     require!(!buffers.0.is_empty(), CL_INVALID_VALUE, "there are no buffers to migrate");
     let buffers = buffers.objects::<Buffer>()?;
-    buffers.iter().try_for_each(|buffer| check_use(&queue, buffer, 0, 0))?;
+    buffers
+        .iter()
+        .try_for_each(|buffer| queue.context.expect_own("memory object", &buffer.context))?;
     check_migration(flags)?;
     let to_host = flags & cl::CL_MIGRATE_MEM_OBJECT_HOST != 0;
     let keep_contents = flags & cl::CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0;

@@ -1,14 +1,16 @@
-//! Buffers and sub-buffers.
+//! Memory objects: buffers, sub-buffers, and the images that are laid out in either.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use offramp_runtime::{Address, Location};
 use opencl_sys::{self as cl, cl_mem_flags};
 use parking_lot::Mutex;
 
+use super::image::Image;
 use super::storage::Storage;
-use super::{Access, Context, Destructors, command};
-use crate::error::Result;
+use super::{Access, Context, Destructors, Span, command};
+use crate::error::{Result, require};
 use crate::ffi::{HostPointer, Properties};
 use crate::handle::{self, Name, Object, object};
 
@@ -17,83 +19,142 @@ pub(crate) struct Buffer {
     pub(crate) context: Arc<Context>,
     pub(crate) flags: cl_mem_flags,
     pub(crate) properties: Properties,
-    /// Where it starts in its parent.
+    /// Where it starts in its storage.
     pub(crate) offset: usize,
     pub(crate) size: usize,
     /// Its first byte in the caller's memory, with `CL_MEM_USE_HOST_PTR`.
     pub(crate) given: Option<Address>,
     pub(crate) mappings: Mutex<Vec<Mapping>>,
     pub(crate) destructors: Destructors,
+    /// Its views of the storage are dropped before that is.
+    image: Option<Box<Image>>,
     backing: Backing,
 }
-object!(Buffer, "buffer", CL_INVALID_MEM_OBJECT);
+object!(Buffer, "memory object", CL_INVALID_MEM_OBJECT);
 
 enum Backing {
     Own(Storage),
     Parent(Arc<Buffer>),
 }
 
-/// A range of a buffer that the host may touch.
+/// Bytes of a buffer that the host may touch.
 #[derive(Clone, Copy)]
 pub(crate) struct Mapping {
+    /// Where the first is. The others lie as they do in the buffer.
     pub(crate) view: Location,
-    pub(crate) offset: usize,
-    pub(crate) len: usize,
+    pub(crate) span: Span,
     pub(crate) access: Access,
+}
+
+impl Mapping {
+    /// Whether both let the host write the same byte.
+    pub(crate) fn clashes_with(&self, other: &Self) -> bool {
+        self.access != Access::Read
+            && other.access != Access::Read
+            && self.span.overlaps(other.span)
+    }
+}
+
+/// The caller's memory that a new object uses or copies.
+#[derive(Clone, Copy)]
+pub(super) struct Contents {
+    pub(super) host: HostPointer,
+    /// The bytes at `host`.
+    pub(super) from: Span,
+    /// Where they belong in the object.
+    pub(super) to: Span,
 }
 
 impl Buffer {
     /// `host` has `size` bytes, and is given exactly if `flags` say to use or copy it.
     pub(crate) fn create(
-        context: Arc<Context>,
+        context: &Arc<Context>,
         properties: Properties,
         flags: cl_mem_flags,
         size: usize,
         host: Option<HostPointer>,
     ) -> Result<Arc<Self>> {
-        let host =
-            host.map(|host| command::locate(context.devices.iter(), host, size)).transpose()?;
-        let given = host.filter(|_| flags & cl::CL_MEM_USE_HOST_PTR != 0);
-        let is_shared =
-            given.is_some_and(|given| context.shared_bytes_at(given.address()) >= Some(size));
-        let storage = Storage::new(Arc::clone(&context), size, given, is_shared);
-        if let (Some(contents), None) = (host, given) {
-            // SAFETY: the C caller vouches for a `HostPointer`, and the storage is new.
-            unsafe { storage.load(contents) }?;
+        let all = Span::linear(0, size);
+        let contents = host.map(|host| Contents { host, from: all, to: all });
+        Self::owning(Self::storage_for(context, flags, size, contents)?, properties, flags, None)
+    }
+
+    pub(super) fn storage_for(
+        context: &Arc<Context>,
+        flags: cl_mem_flags,
+        size: usize,
+        contents: Option<Contents>,
+    ) -> Result<Storage> {
+        let context = Arc::clone(context);
+        let Some(Contents { host, from, to }) = contents else {
+            return Ok(Storage::new(context, size, None, false));
+        };
+        let host = command::locate(context.devices.iter(), host, from.len())?;
+        if flags & cl::CL_MEM_USE_HOST_PTR != 0 {
+            let is_shared = context.shared_bytes_at(host.address()) >= Some(size);
+            return Ok(Storage::new(context, size, Some(host), is_shared));
         }
+        let storage = Storage::new(context, size, None, false);
+        // SAFETY: the C caller vouches for a `HostPointer`, and the storage is new.
+        unsafe { storage.load(from.at(host), to) }?;
+        Ok(storage)
+    }
+
+    /// The object that is all of `storage`.
+    pub(super) fn owning(
+        storage: Storage,
+        properties: Properties,
+        flags: cl_mem_flags,
+        image: Option<Box<Image>>,
+    ) -> Result<Arc<Self>> {
         handle::create(|name| Self {
             name,
-            context,
+            context: Arc::clone(&storage.context),
             flags,
             properties,
             offset: 0,
-            size,
-            given: given.map(Location::address),
+            size: storage.size,
+            given: storage.given.map(Location::address),
             mappings: Mutex::default(),
             destructors: Destructors::default(),
+            image,
             backing: Backing::Own(storage),
         })
     }
 
-    /// A sub-buffer, whose range lies within this buffer.
-    pub(crate) fn part(
+    /// An object in the `bytes` of this one, which lie within it.
+    pub(crate) fn child(
         self: Arc<Self>,
+        properties: Properties,
         flags: cl_mem_flags,
-        offset: usize,
-        size: usize,
+        bytes: Range<usize>,
+        image: Option<Box<Image>>,
     ) -> Result<Arc<Self>> {
         handle::create(|name| Self {
             name,
             context: Arc::clone(&self.context),
             flags,
-            properties: Properties::default(),
-            offset,
-            size,
-            given: self.given.map(|address| address + offset as Address),
+            properties,
+            offset: self.offset + bytes.start,
+            size: bytes.len(),
+            given: self.given.map(|address| address + bytes.start as Address),
             mappings: Mutex::default(),
             destructors: Destructors::default(),
+            image,
             backing: Backing::Parent(self),
         })
+    }
+
+    #[inline]
+    pub(crate) fn image(&self) -> Option<&Image> {
+        self.image.as_deref()
+    }
+
+    /// Refuses an image.
+    #[inline]
+    pub(crate) fn expect_plain(&self) -> Result {
+        require!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "an image is given for a buffer");
+        Ok(())
     }
 
     pub(crate) fn parent(&self) -> Option<&Self> {
@@ -114,7 +175,7 @@ impl Buffer {
 
     /// What overwriting `len` of its bytes does to the storage.
     pub(super) fn overwriting(&self, len: usize) -> Access {
-        if len == self.parent().unwrap_or(self).size { Access::Replace } else { Access::Write }
+        if len == self.storage().size { Access::Replace } else { Access::Write }
     }
 
     #[inline]

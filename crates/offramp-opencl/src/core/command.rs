@@ -9,7 +9,7 @@ use offramp_runtime::{self as rt, Address, Blocking, Location, Pitched, Region};
 use smallvec::SmallVec;
 
 use super::storage::Claims;
-use super::{Access, Buffer, CommandBuffer, Device, Mapping, Queue};
+use super::{Access, Buffer, CommandBuffer, Device, Launch, Mapping, Queue, Span};
 use crate::error::Result;
 use crate::ffi::{HostPointer, Triple};
 
@@ -24,16 +24,6 @@ pub(crate) struct Rows {
     pub(crate) start: Place,
     pub(crate) row_pitch: usize,
     pub(crate) slice_pitch: usize,
-}
-
-/// A kernel with the arguments that it had when it was enqueued.
-pub(crate) struct Launch {
-    pub(super) kernel: rt::Kernel,
-    pub(super) range: rt::Range,
-    pub(super) block: SmallVec<[u8; 64]>,
-    pub(super) local: SmallVec<[usize; 2]>,
-    /// Each buffer, and where in the block its address goes.
-    pub(super) buffers: SmallVec<[(Arc<Buffer>, usize, Access); 4]>,
 }
 
 type HostFunction = dyn Fn(&[Address]) + Send + Sync;
@@ -61,6 +51,12 @@ pub(crate) enum Command {
         dst: Place,
         pattern: SmallVec<[u8; 16]>,
         len: usize,
+    },
+    FillImage {
+        image: Arc<Buffer>,
+        origin: Triple,
+        extent: Triple,
+        pixel: SmallVec<[u8; 16]>,
     },
     Map(Arc<Buffer>, Mapping),
     Unmap(Arc<Buffer>, Mapping),
@@ -105,12 +101,17 @@ impl Place {
         }
     }
 
-    fn is_movable(&self) -> bool {
-        matches!(self, Self::Buffer(buffer, _) if buffer.storage().is_movable())
+    fn is_watched(&self) -> bool {
+        matches!(self, Self::Buffer(buffer, _) if buffer.storage().is_watched())
     }
 }
 
 impl Rows {
+    /// The rows of `span`, whose first is at `start`.
+    pub(crate) fn new(start: Place, span: Span) -> Self {
+        Self { start, row_pitch: span.row_pitch, slice_pitch: span.slice_pitch }
+    }
+
     fn claim<'a>(&'a self, claims: &mut Claims<'a>, written: Option<usize>) -> Result<Pitched> {
         let Self { row_pitch, slice_pitch, .. } = *self;
         Ok(Pitched { start: self.start.claim(claims, written)?, row_pitch, slice_pitch })
@@ -118,15 +119,16 @@ impl Rows {
 }
 
 impl Command {
-    /// Whether it may have to move a buffer first, and so cannot be recorded ahead of time.
-    pub(super) fn depends_on_placement(&self) -> bool {
+    /// Whether a buffer must learn of each run, so that it cannot be recorded ahead of time.
+    pub(super) fn must_be_issued(&self) -> bool {
         match self {
             Self::Nothing => false,
-            Self::Copy { dst, src, .. } => dst.is_movable() || src.is_movable(),
-            Self::CopyRect { dst, src, .. } => dst.start.is_movable() || src.start.is_movable(),
-            Self::Fill { dst, .. } => dst.is_movable(),
+            Self::Copy { dst, src, .. } => dst.is_watched() || src.is_watched(),
+            Self::CopyRect { dst, src, .. } => dst.start.is_watched() || src.start.is_watched(),
+            Self::Fill { dst, .. } => dst.is_watched(),
+            Self::FillImage { image, .. } => image.storage().is_watched(),
             Self::Launch(launch) => {
-                launch.buffers.iter().any(|(buffer, ..)| buffer.storage().is_movable())
+                launch.buffers.iter().any(|(buffer, ..)| buffer.storage().is_watched())
             }
             _ => true,
         }
@@ -135,7 +137,7 @@ impl Command {
     /// Does the slow work that is no part of the command's own time, and finds the errors in it.
     pub(crate) fn prepare(&self) -> Result {
         match self {
-            Self::Launch(launch) => Ok(launch.kernel.prepare(&launch.range)?),
+            Self::Launch(launch) => launch.prepare(),
             _ => Ok(()),
         }
     }
@@ -162,7 +164,7 @@ impl Command {
                 let dst = dst.claim(&mut claims, Some(extent.iter().product()))?;
                 // SAFETY: as for a copy.
                 claims.issue(blocking, |blocking| unsafe {
-                    lane.copy_rect(dst, src, *extent, &[], blocking)
+                    copy_rows(lane, dst, src, *extent, blocking)
                 })
             }
             Self::Fill { dst, pattern, len } => {
@@ -170,25 +172,34 @@ impl Command {
                 // SAFETY: as for a copy.
                 claims.issue(Blocking::No, |_| unsafe { lane.fill(dst, pattern, *len, &[]) })
             }
+            Self::FillImage { image, origin, extent, pixel } => {
+                let access = image.overwriting(extent.iter().product::<usize>() * pixel.len());
+                let start = claims.local(image.storage(), access)?.add(image.offset);
+                let pixels = (start, &image.expect_image()?.layout);
+                // SAFETY: as for a copy.
+                claims.issue(Blocking::No, |_| unsafe {
+                    lane.fill_image(pixels, *origin, *extent, pixel, &[])
+                })
+            }
             Self::Map(buffer, mapping) => match source_of_map(queue, &mut claims, buffer, mapping)?
             {
                 Some(src) => {
-                    let (Mapping { view, len, .. }, src) =
-                        (*mapping, src.add(buffer.offset + mapping.offset));
-                    // SAFETY: as for a copy. Where the view is the buffer itself, nothing moves.
+                    let Mapping { view, span, .. } = *mapping;
+                    let src = span.at(src.add(buffer.offset + span.start));
+                    // SAFETY: as for a copy.
                     claims.issue(blocking, |blocking| unsafe {
-                        lane.copy(view, src, len, &[], blocking)
+                        copy_rows(lane, span.at(view), src, span.extent, blocking)
                     })
                 }
                 None => claims.issue(blocking, wait),
             },
             Self::Unmap(_, Mapping { access: Access::Read, .. }) => Ok(()),
-            Self::Unmap(buffer, Mapping { view, offset, len, .. }) => {
-                let dst =
-                    claims.anywhere(buffer.storage(), Access::Write)?.add(buffer.offset + offset);
-                // SAFETY: as for a map.
+            Self::Unmap(buffer, Mapping { view, span, .. }) => {
+                let dst = claims.anywhere(buffer.storage(), Access::Write)?;
+                let dst = span.at(dst.add(buffer.offset + span.start));
+                // SAFETY: as for a copy.
                 claims.issue(blocking, |blocking| unsafe {
-                    lane.copy(dst, *view, *len, &[], blocking)
+                    copy_rows(lane, dst, span.at(*view), span.extent, blocking)
                 })
             }
             Self::Migrate { buffers, to_host, keep_contents } => {
@@ -207,6 +218,27 @@ impl Command {
     }
 }
 
+/// Copies a box. Nothing moves if it is in place already, as the map of a buffer on the CPU is.
+///
+/// # Safety
+/// As [`rt::Queue::copy_rect`], but the two sides may be the same.
+unsafe fn copy_rows(
+    lane: &rt::Queue,
+    dst: Pitched,
+    src: Pitched,
+    extent: Triple,
+    blocking: Blocking,
+) -> rt::Result<()> {
+    let [width, rows, slices] = extent;
+    let is_in_place = dst.start.address() == src.start.address()
+        && (rows == 1 || dst.row_pitch == src.row_pitch)
+        && (slices == 1 || dst.slice_pitch == src.slice_pitch);
+    // A copy of one range onto itself only takes its place in the order.
+    let extent = if is_in_place { [width, 1, 1] } else { extent };
+    // SAFETY: the caller's promise.
+    unsafe { lane.copy_rect(dst, src, extent, &[], blocking) }
+}
+
 /// The copy from which a map takes its contents, if it needs any.
 fn source_of_map<'a>(
     queue: &Queue,
@@ -223,21 +255,6 @@ fn source_of_map<'a>(
         return Ok(None);
     }
     claims.anywhere(storage, Access::Read).map(Some)
-}
-
-impl Launch {
-    #[inline]
-    fn issue<'a>(&'a self, mut claims: Claims<'a>, lane: &rt::Queue) -> Result {
-        let mut block = SmallVec::<[u8; 256]>::from_slice(&self.block);
-        for (buffer, offset, access) in &self.buffers {
-            let address = claims.local(buffer.storage(), *access)?.add(buffer.offset).address();
-            block[*offset..][..size_of::<Address>()].copy_from_slice(&address.to_ne_bytes());
-        }
-        // SAFETY: see the module's comment. Storage outlives the work on every queue.
-        claims.issue(Blocking::No, |_| unsafe {
-            lane.launch_packed(&self.kernel, &self.range, &block, &self.local, &[])
-        })
-    }
 }
 
 impl HostCall {

@@ -24,7 +24,7 @@ pub(crate) struct CommandBuffer {
 object!(CommandBuffer, "command buffer", CL_INVALID_COMMAND_BUFFER_KHR);
 
 struct Finished {
-    /// Absent if the commands may have to move buffers; they are then issued one by one.
+    /// Absent if a buffer must learn of each run of the commands; they are then issued one by one.
     recording: Option<Recording>,
     /// These keep alive the buffers that the recording knows by address.
     commands: Vec<Command>,
@@ -66,7 +66,7 @@ impl CommandBuffer {
     }
 
     fn record(&self, commands: &[Command]) -> Result<Option<Recording>> {
-        if commands.iter().any(Command::depends_on_placement) {
+        if commands.iter().any(Command::must_be_issued) {
             return Ok(None);
         }
         let recorder = self.queue.device.inner.recorder();

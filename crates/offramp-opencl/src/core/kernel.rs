@@ -3,13 +3,13 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
-use offramp_runtime::compiler::ir::KernelInfo;
+use offramp_runtime::compiler::ir::{self, KernelInfo};
 use offramp_runtime::{self as rt, Param, ParamKind};
 use opencl_sys as cl;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{Access, Buffer, Code, Device, Launch, Program};
+use super::{Access, Buffer, Code, Device, Launch, Program, Queue};
 use crate::error::{Error, Result, error, require};
 use crate::handle::{self, Name, object};
 
@@ -25,7 +25,7 @@ object!(Kernel, "kernel", CL_INVALID_KERNEL);
 
 #[derive(Clone)]
 struct Arguments {
-    /// Holds the values, and has room for the addresses of buffers.
+    /// Holds the values, and has room for the addresses of buffers and the descriptors of images.
     block: SmallVec<[u8; 64]>,
     states: Vec<State>,
 }
@@ -136,13 +136,19 @@ impl Kernel {
         self.arguments.lock().states.iter().map(size).fold(0, u64::saturating_add)
     }
 
-    /// A launch of `instance`, one of this kernel's, with the arguments as they are now.
+    /// A launch of `instance`, this kernel's for the device of `queue`, with the arguments as they are now.
     #[inline]
-    pub(crate) fn launch(&self, instance: &rt::Kernel, range: rt::Range) -> Result<Launch> {
+    pub(crate) fn launch(
+        &self,
+        queue: &Queue,
+        instance: &rt::Kernel,
+        range: rt::Range,
+    ) -> Result<Launch> {
         let arguments = self.arguments.lock();
         let mut launch = Launch {
             kernel: instance.clone(),
             range,
+            site: queue.site,
             block: SmallVec::from_slice(&arguments.block),
             local: SmallVec::new(),
             buffers: SmallVec::new(),
@@ -158,14 +164,16 @@ impl Kernel {
                 State::Buffer(buffer) => {
                     let buffer = buffer
                         .upgrade()
-                        .ok_or_else(|| refuse("is a buffer that has been released"))?;
-                    let reads = param.kind == ParamKind::Constant
+                        .ok_or_else(|| refuse("is a memory object that has been released"))?;
+                    let mut reads = param.kind == ParamKind::Constant
                         || buffer.flags & cl::CL_MEM_READ_ONLY != 0;
-                    launch.buffers.push((
-                        buffer,
-                        param.offset,
-                        if reads { Access::Read } else { Access::Write },
-                    ));
+                    if param.kind == ParamKind::Image {
+                        let descriptor = buffer.image_at(queue.site)?.descriptor().to_bytes();
+                        launch.block[param.offset..][..param.size].copy_from_slice(&descriptor);
+                        reads |= self.info.args[index].access == ir::Access::ReadOnly;
+                    }
+                    let access = if reads { Access::Read } else { Access::Write };
+                    launch.buffers.push((buffer, index, access));
                 }
             }
         }

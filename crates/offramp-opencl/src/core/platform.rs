@@ -23,8 +23,10 @@ const API_EXTENSIONS: &[(&str, cl_version)] = &[
     ("cl_khr_extended_versioning", VERSION_1_0),
     ("cl_khr_icd", VERSION_1_0),
     ("cl_khr_il_program", VERSION_1_0),
+    ("cl_khr_image2d_from_buffer", VERSION_1_0),
     ("cl_khr_spirv_linkonce_odr", VERSION_1_0),
     ("cl_khr_spirv_no_integer_wrap_decoration", VERSION_1_0),
+    ("cl_khr_srgb_image_writes", VERSION_1_0),
 ];
 
 /// Sub-groups themselves are a feature of OpenCL C 3.0. This extension also promises that each makes

@@ -4,13 +4,14 @@
 //! are current, and a command that needs another first moves the whole buffer there. That move
 //! waits for every earlier use, so commands on disjoint sub-buffers of two devices stay correct.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use offramp_runtime::{self as rt, Blocking, Location, MemoryKind, Region};
+use offramp_runtime::{self as rt, Blocking, Location, MemoryKind, Pitched, Region};
 use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 
-use super::{Context, Queue};
+use super::{Context, Queue, Span};
 use crate::error::{Result, error};
 
 /// What a command does to a buffer.
@@ -23,13 +24,15 @@ pub(crate) enum Access {
 }
 
 pub(super) struct Storage {
-    context: Arc<Context>,
-    size: usize,
+    pub(super) context: Arc<Context>,
+    pub(super) size: usize,
     /// By site.
     copies: SmallVec<[OnceLock<Location>; 2]>,
     /// The caller's memory, which serves as one or all of the copies.
-    given: Option<Location>,
+    pub(super) given: Option<Location>,
     tracking: Option<Box<Mutex<Tracking>>>,
+    /// The commands so far that write it, if they are counted.
+    writes: Option<AtomicU64>,
 }
 
 #[derive(Default)]
@@ -64,16 +67,34 @@ impl Storage {
             let current = given.map(|_| (host, None)).into_iter().collect();
             Box::new(Mutex::new(Tracking { current, uses: Vec::new() }))
         });
-        Self { copies: (0..=devices).map(copy).collect(), context, size, given, tracking }
+        Self {
+            copies: (0..=devices).map(copy).collect(),
+            context,
+            size,
+            given,
+            tracking,
+            writes: None,
+        }
     }
 
-    /// Copies the first contents to the first device.
+    /// Gives it a [`revision`](Self::revision), for a texture that keeps a copy of its own.
+    pub(super) fn count_writes(&mut self) {
+        self.writes = Some(AtomicU64::new(0));
+    }
+
+    /// A number that changes whenever a command that writes it is issued.
+    pub(super) fn revision(&self) -> Option<u64> {
+        self.writes.as_ref().map(|writes| writes.load(Ordering::Acquire))
+    }
+
+    /// Copies the first contents to `to` on the first device.
     ///
     /// # Safety
-    /// `from` is valid for the storage's size, and no command has used the storage.
-    pub(super) unsafe fn load(&self, from: Location) -> Result {
-        // SAFETY: the copy is this large and unused, and the call blocks while `from` is read.
-        unsafe { self.context.loader()?.copy(self.at(0)?, from, self.size, &[], Blocking::Yes) }?;
+    /// `from` is valid for the extent of `to`, which lies in the storage. No command has used that.
+    pub(super) unsafe fn load(&self, from: Pitched, to: Span) -> Result {
+        let (loader, dst) = (self.context.loader()?, to.at(self.at(0)?.add(to.start)));
+        // SAFETY: the copy holds `to` and is unused, and the call blocks while `from` is read.
+        unsafe { loader.copy_rect(dst, from, to.extent, &[], Blocking::Yes) }?;
         if let Some(tracking) = &self.tracking {
             tracking.lock().current = vec![(0, None)];
         }
@@ -85,8 +106,9 @@ impl Storage {
         self.at(self.context.host_site())
     }
 
-    pub(super) fn is_movable(&self) -> bool {
-        self.tracking.is_some()
+    /// Whether it must learn of each use, so that a recording cannot stand in for its commands.
+    pub(super) fn is_watched(&self) -> bool {
+        self.tracking.is_some() || self.writes.is_some()
     }
 
     /// Whether nothing has ever given it contents.
@@ -95,8 +117,9 @@ impl Storage {
             && self.copies[..self.context.devices.len()].iter().all(|copy| copy.get().is_none())
     }
 
+    /// The copy at `site`, which need not be current.
     #[inline]
-    fn at(&self, site: usize) -> Result<Location> {
+    pub(super) fn at(&self, site: usize) -> Result<Location> {
         self.copies[site].get().map_or_else(|| self.allocate(site), |copy| Ok(*copy))
     }
 
@@ -169,6 +192,9 @@ impl<'a> Claims<'a> {
         access: Access,
         choose: impl FnOnce(&Tracking) -> usize,
     ) -> Result<Location> {
+        if let Some(writes) = storage.writes.as_ref().filter(|_| access != Access::Read) {
+            writes.fetch_add(1, Ordering::AcqRel);
+        }
         let Some(tracking) = &storage.tracking else { return storage.at(self.queue.site) };
         self.placement.get_or_insert_with(|| self.queue.context.placement.lock());
         self.movable.push(tracking);

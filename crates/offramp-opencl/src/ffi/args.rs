@@ -25,7 +25,7 @@ macro_rules! plain {
         }
     )*};
 }
-plain!(i32, u32, u64, usize, Raw);
+plain!(i32, u32, u64, usize, Raw, (usize, usize), (usize, usize, usize));
 
 impl FromC<cl::cl_bool> for bool {
     unsafe fn from_c(raw: cl::cl_bool) -> Result<Self> {
@@ -259,6 +259,16 @@ impl FromC<*const isize> for Properties {
     }
 }
 
+/// A structure, or `None` for a null pointer.
+pub(crate) struct Input<T>(pub(crate) Option<T>);
+
+impl<T> FromC<*const T> for Input<T> {
+    unsafe fn from_c(raw: *const T) -> Result<Self> {
+        // SAFETY: the caller passes one, and it is plain data.
+        Ok(Self((!raw.is_null()).then(|| unsafe { raw.read_unaligned() })))
+    }
+}
+
 /// A place for a result, which may be null.
 pub(crate) struct Out<T>(pub(super) *mut T);
 
@@ -283,30 +293,30 @@ impl<T> FromC<*mut T> for Out<T> {
     }
 }
 
-/// Room for a list of handles, and a place for how many there are.
-pub(crate) struct ListOut {
+/// Room for a list, and a place for how many there are.
+pub(crate) struct ListOut<T = Raw> {
     room: usize,
-    data: *mut Raw,
+    data: *mut T,
     pub(crate) count: Out<cl_uint>,
 }
 
-impl ListOut {
-    /// How many handles fit, or `None` if none are wanted.
+impl<T> ListOut<T> {
+    /// How many fit, or `None` if none are wanted.
     pub(crate) fn room(&self) -> Option<usize> {
         (!self.data.is_null()).then_some(self.room)
     }
 
     /// Writes as many as fit, and takes no more from the iterator.
-    pub(crate) fn fill(&self, handles: impl Iterator<Item = Raw>) {
-        for (index, handle) in handles.take(self.room().unwrap_or(0)).enumerate() {
+    pub(crate) fn fill(&self, items: impl Iterator<Item = T>) {
+        for (index, item) in items.take(self.room().unwrap_or(0)).enumerate() {
             // SAFETY: whoever made this vouched for `room` elements.
-            unsafe { self.data.add(index).write(handle) };
+            unsafe { self.data.add(index).write(item) };
         }
     }
 }
 
-impl FromC<(cl_uint, *mut Raw, *mut cl_uint)> for ListOut {
-    unsafe fn from_c((room, data, count): (cl_uint, *mut Raw, *mut cl_uint)) -> Result<Self> {
+impl<T> FromC<(cl_uint, *mut T, *mut cl_uint)> for ListOut<T> {
+    unsafe fn from_c((room, data, count): (cl_uint, *mut T, *mut cl_uint)) -> Result<Self> {
         Ok(Self { room: room as usize, data, count: Out(count) })
     }
 }

@@ -14,6 +14,14 @@ use crate::handle::{self, Raw};
 /// An origin or a region.
 pub(crate) type Triple = [usize; 3];
 
+/// # Safety
+/// `sizes` is null or points at three.
+pub(super) unsafe fn triple(sizes: *const usize) -> Result<Triple> {
+    require!(!sizes.is_null(), CL_INVALID_VALUE, "an origin or the region is null");
+    // SAFETY: the caller's promise.
+    Ok(unsafe { sizes.cast::<Triple>().read() })
+}
+
 /// The sizes of a launch. Each has one to three elements.
 pub(crate) struct Sizes<'a> {
     pub(crate) dimensions: cl_uint,
@@ -113,11 +121,8 @@ type RawBoxes = (*const usize, *const usize, *const usize, usize, usize, usize, 
 impl FromC<RawBoxes> for Boxes {
     unsafe fn from_c(raw: RawBoxes) -> Result<Self> {
         let (first, second, region, first_row, first_slice, second_row, second_slice) = raw;
-        let read = |triple: *const usize| {
-            require!(!triple.is_null(), CL_INVALID_VALUE, "an origin or the region is null");
-            // SAFETY: the caller passes three sizes.
-            Ok(unsafe { triple.cast::<Triple>().read() })
-        };
+        // SAFETY: the caller passes three sizes in each.
+        let read = |sizes| unsafe { triple(sizes) };
         let sides = [
             Layout { origin: read(first)?, row_pitch: first_row, slice_pitch: first_slice },
             Layout { origin: read(second)?, row_pitch: second_row, slice_pitch: second_slice },

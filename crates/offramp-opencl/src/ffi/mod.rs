@@ -5,6 +5,7 @@ mod args;
 mod callback;
 mod command_args;
 mod exports;
+mod image_args;
 mod info;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,13 +13,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use opencl_sys::{self as cl, cl_int};
 
 pub(crate) use self::args::{
-    Blobs, Bytes, HostPointer, List, ListOut, Out, Properties, Sources, Text,
+    Blobs, Bytes, HostPointer, Input, List, ListOut, Out, Properties, Sources, Text,
 };
 pub(crate) use self::callback::{ContextNotify, EventNotify, Notify, SvmFree};
 pub(crate) use self::command_args::{
     Boxes, Layout, NativeCall, Order, Recorder, Sizes, SyncPoints, Triple,
 };
 pub(crate) use self::exports::{DISPATCH, Dispatch, extension_function};
+pub(crate) use self::image_args::{Colour, Pixels};
 pub(crate) use self::info::{InfoOut, name_version};
 use crate::error::{Result, error};
 use crate::handle::Raw;

@@ -125,27 +125,22 @@ CASE(a_buffer_may_pass_4_gib, LARGE_BUFFERS)
     OK(clReleaseMemObject(buffer));
 }
 
-/* Version 0.9.8 of the extension, which is newer than some distributions' headers. */
-typedef void *Create(cl_uint, const cl_command_queue *, const cl_properties *, cl_int *);
-typedef cl_int Use(void *);
-typedef cl_int Enqueue(cl_uint, cl_command_queue *, void *, cl_uint, const cl_event *, cl_event *);
 typedef cl_int Copy(void *, cl_command_queue, const cl_properties *, cl_mem, cl_mem, size_t, size_t,
                     size_t, cl_uint, const cl_uint *, cl_uint *, void *);
 typedef cl_int Launch(void *, cl_command_queue, const cl_properties *, cl_kernel, cl_uint,
                       const size_t *, const size_t *, const size_t *, cl_uint, const cl_uint *,
                       cl_uint *, void *);
-#define FUNCTION(type, name) ((type *)clGetExtensionFunctionAddressForPlatform(platform, name))
 
 CASE(a_command_buffer_runs_at_each_enqueue, KERNELS)
 {
-    Enqueue *enqueue = FUNCTION(Enqueue, "clEnqueueCommandBufferKHR");
+    EnqueueCommands *enqueue = FUNCTION(EnqueueCommands, "clEnqueueCommandBufferKHR");
     Copy *copy = FUNCTION(Copy, "clCommandCopyBufferKHR");
     cl_kernel kernel = kernel_of("kernel void k(global int *x) { x[0] = x[1] * 2; }", "");
     cl_mem buffer = iota(2);
     size_t one = 1;
     cl_uint point, unknown = 9;
     set_buffer(kernel, 0, buffer);
-    void *commands = MAKE(FUNCTION(Create, "clCreateCommandBufferKHR"), 1, &queue, NULL);
+    void *commands = MAKE(FUNCTION(CreateCommands, "clCreateCommandBufferKHR"), 1, &queue, NULL);
     OK(FUNCTION(Launch, "clCommandNDRangeKernelKHR")(commands, NULL, NULL, kernel, 1, NULL, &one,
                                                      NULL, 0, NULL, &point, NULL));
     OK(clReleaseKernel(kernel));
@@ -153,11 +148,11 @@ CASE(a_command_buffer_runs_at_each_enqueue, KERNELS)
           CL_INVALID_SYNC_POINT_WAIT_LIST_KHR);
     OK(copy(commands, NULL, NULL, buffer, buffer, 0, 4, 4, 1, &point, NULL, NULL));
     EQUAL(enqueue(0, NULL, commands, UNORDERED), CL_INVALID_OPERATION);
-    OK(FUNCTION(Use, "clFinalizeCommandBufferKHR")(commands));
+    OK(FUNCTION(UseCommands, "clFinalizeCommandBufferKHR")(commands));
     EQUAL(read_int(queue, buffer, 1), 1);
     for (int i = 0; i < 5; i++)
         OK(enqueue(0, NULL, commands, UNORDERED));
-    OK(FUNCTION(Use, "clReleaseCommandBufferKHR")(commands));
+    OK(FUNCTION(UseCommands, "clReleaseCommandBufferKHR")(commands));
     EQUAL(read_int(queue, buffer, 1), 32);
 }
 

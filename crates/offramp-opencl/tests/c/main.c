@@ -3,9 +3,6 @@
 
 #include <unistd.h>
 
-/* A case that hangs ends the process after this long. */
-enum { SECONDS_PER_CASE = 120 };
-
 cl_platform_id platform;
 cl_device_id device;
 cl_context context;
@@ -34,6 +31,11 @@ void expect_equal(long long found, long long wanted, const char *what, const cha
         fprintf(stderr, "%s:%d: %s is %lld, not %lld\n", file, line, what, found, wanted);
         exit(1);
     }
+}
+
+int runs_kernels(cl_device_id candidate)
+{
+    return !strstr(TEXT(clGetDeviceInfo, candidate, CL_DEVICE_NAME), "test double");
 }
 
 cl_command_queue queue_with(cl_command_queue_properties flags)
@@ -117,7 +119,7 @@ static const char *obstacle(enum need need, cl_uint device_count)
     if (need == LARGE_BUFFERS &&
         INFO(cl_ulong, clGetDeviceInfo, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) < LARGE_BUFFER_BYTES)
         return "the device has too little memory";
-    if (need == KERNELS && strstr(TEXT(clGetDeviceInfo, device, CL_DEVICE_NAME), "test double"))
+    if (need == KERNELS && !runs_kernels(device))
         return "the test double runs no portable kernels";
     return NULL;
 }

@@ -67,11 +67,9 @@ CASE(timers_run, NOTHING)
 
 CASE(absent_features_are_refused, NOTHING)
 {
-    cl_image_format format = {CL_RGBA, CL_FLOAT};
     cl_queue_properties on_device[] = {
         CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
-    EQUAL(INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_IMAGE_SUPPORT), CL_FALSE);
-    REFUSED(CL_INVALID_OPERATION, clCreateImage2D, context, 0, &format, 4, 4, 0, NULL);
+    EQUAL(INFO(cl_bool, clGetDeviceInfo, device, CL_DEVICE_PIPE_SUPPORT), CL_FALSE);
     REFUSED(CL_INVALID_OPERATION, clCreatePipe, context, 0, 4, 4, NULL);
     REFUSED(CL_INVALID_QUEUE_PROPERTIES, clCreateCommandQueueWithProperties, context, device,
             on_device);

@@ -21,6 +21,9 @@ extern cl_device_id device;
 extern cl_context context;
 extern cl_command_queue queue;
 
+/* A case that hangs ends the process after this long. */
+enum { SECONDS_PER_CASE = 120 };
+
 /* What a case needs. One that cannot have it says that it was skipped. */
 enum need { NOTHING, KERNELS, TWO_DEVICES, LARGE_BUFFERS };
 #define LARGE_BUFFER_BYTES (((size_t)4 << 30) + 4096)
@@ -73,6 +76,14 @@ extern char text_answer[1 << 14];
 /* The last three arguments of a command that waits for no event and gives none. */
 #define UNORDERED 0, NULL, NULL
 
+/* Version 0.9.8 of cl_khr_command_buffer, which is newer than some distributions' headers. */
+typedef void *CreateCommands(cl_uint, const cl_command_queue *, const cl_properties *, cl_int *);
+typedef cl_int UseCommands(void *);
+typedef cl_int EnqueueCommands(cl_uint, cl_command_queue *, void *, cl_uint, const cl_event *,
+                               cl_event *);
+#define FUNCTION(type, name) ((type *)clGetExtensionFunctionAddressForPlatform(platform, name))
+
+int runs_kernels(cl_device_id candidate);
 cl_command_queue queue_with(cl_command_queue_properties flags);
 /* A buffer of `count` ints that hold their indices. */
 cl_mem iota(size_t count);

@@ -68,19 +68,23 @@ entry_points! { by_name:
         => command_buffer::launch;
 
     clCommandCopyBufferToImageKHR(
-        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties;
-        cl_mem, cl_mem, usize, *const usize, *const usize,
-        cl_uint, *const cl_uint, *mut cl_uint, *mut *mut c_void) => command_buffer::image;
+        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties,
+        src: cl_mem, dst: cl_mem, offset: usize, origin: *const usize | region: *const usize,
+        count: cl_uint | waits: *const cl_uint | point: *mut cl_uint | mutable: *mut *mut c_void)
+        => command_buffer::copy_to_image;
     clCommandCopyImageKHR(
-        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties;
-        cl_mem, cl_mem, *const usize, *const usize, *const usize,
-        cl_uint, *const cl_uint, *mut cl_uint, *mut *mut c_void) => command_buffer::image;
+        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties,
+        src: cl_mem, dst: cl_mem, from: *const usize | to: *const usize | region: *const usize,
+        count: cl_uint | waits: *const cl_uint | point: *mut cl_uint | mutable: *mut *mut c_void)
+        => command_buffer::copy_image;
     clCommandCopyImageToBufferKHR(
-        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties;
-        cl_mem, cl_mem, *const usize, *const usize, usize,
-        cl_uint, *const cl_uint, *mut cl_uint, *mut *mut c_void) => command_buffer::image;
+        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties,
+        src: cl_mem, dst: cl_mem, origin: *const usize | region: *const usize, offset: usize,
+        count: cl_uint | waits: *const cl_uint | point: *mut cl_uint | mutable: *mut *mut c_void)
+        => command_buffer::copy_from_image;
     clCommandFillImageKHR(
-        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties;
-        cl_mem, *const c_void, *const usize, *const usize,
-        cl_uint, *const cl_uint, *mut cl_uint, *mut *mut c_void) => command_buffer::image;
+        buffer: cl_command_buffer_khr | queue: cl_command_queue | properties: *const cl_properties,
+        dst: cl_mem, colour: *const c_void, origin: *const usize | region: *const usize,
+        count: cl_uint | waits: *const cl_uint | point: *mut cl_uint | mutable: *mut *mut c_void)
+        => command_buffer::fill_image;
 }

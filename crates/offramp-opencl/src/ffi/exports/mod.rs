@@ -74,6 +74,7 @@ macro_rules! entry_points {
 mod absent;
 mod commands;
 mod extensions;
+mod images;
 mod objects;
 mod programs;
 
@@ -90,6 +91,7 @@ pub(crate) static DISPATCH: Dispatch = {
     let mut table: cl_icd_dispatch = unsafe { std::mem::zeroed() };
     objects::install(&mut table);
     commands::install(&mut table);
+    images::install(&mut table);
     programs::install(&mut table);
     absent::install(&mut table);
     Dispatch(table)
