@@ -2,7 +2,7 @@
 
 use cranelift_codegen::isa::{Builder, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
-use offramp_ir::{Arch, Result, Target, Vectors};
+use offramp_ir::{Arch, CpuOp, Result, Target, Vectors};
 
 use crate::failure;
 
@@ -43,6 +43,7 @@ pub(crate) fn describe(processor: &str) -> Result<Target> {
         fma: isa.has_native_fma(),
         narrow_arithmetic: true,
         literal_division: true,
+        cpu_ops: &[CpuOp::MaskBits, CpuOp::Permute],
         ..Target::baseline(Arch::Host, processor)
     })
 }

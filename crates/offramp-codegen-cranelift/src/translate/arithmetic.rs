@@ -1,11 +1,11 @@
 //! Operations that work on each lane by itself and keep its type, and comparisons.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::{self as clif, InstBuilder};
+use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode, types};
 use offramp_ir::{BinaryOp, Flags, FloatCmp, Inst, IntCmp, Result, UnaryOp, Value};
 
 use super::Translator;
-use super::parts::{Parts, vector_of};
+use super::parts::Parts;
 use crate::failure;
 
 impl Translator<'_> {
@@ -32,8 +32,11 @@ impl Translator<'_> {
 
     pub(super) fn binary(&mut self, op: BinaryOp, inst: &Inst) -> Parts {
         let (x, y) = (inst.args[0], inst.args[1]);
-        let emit =
-            |this: &mut Self, [x, y]: [clif::Value; 2]| this.emit_binary(op, x, y, inst.flags);
+        let mut flags = inst.flags;
+        if matches!(op, BinaryOp::FMin | BinaryOp::FMax) && self.is_constant_number(y) {
+            flags |= Flags::NO_NAN;
+        }
+        let emit = |this: &mut Self, [x, y]: [clif::Value; 2]| this.emit_binary(op, x, y, flags);
         let is_shift =
             matches!(op, BinaryOp::Shl | BinaryOp::LShr | BinaryOp::AShr | BinaryOp::RotL);
         if is_shift && let Some(amount) = self.uniform(y) {
@@ -49,6 +52,11 @@ impl Translator<'_> {
         }
         let operands = self.get_all(&inst.args);
         self.each_part(operands, emit)
+    }
+
+    fn is_constant_number(&self, value: Value) -> bool {
+        let ty = self.source.ty(value);
+        self.source.as_const(value).is_some_and(|bits| !ty.float_from_bits(bits).is_nan())
     }
 
     /// One scalar or part. The amount of a shift is a scalar either way.
@@ -101,6 +109,7 @@ impl Translator<'_> {
     }
 
     /// `x` if `low < high` or `y` is NaN, else `y`. Cranelift's own `fmin` prefers the NaN.
+    /// `NO_NAN` in `flags` need only hold for `y`.
     fn choose_number(
         &mut self,
         [low, high]: [clif::Value; 2],
@@ -119,11 +128,20 @@ impl Translator<'_> {
     /// Selects by a truth value, or by one part of a mask whose lanes are as wide as `x`'s.
     fn choose(&mut self, condition: clif::Value, x: clif::Value, y: clif::Value) -> clif::Value {
         let ty = self.type_of(x);
-        if !ty.is_vector() {
+        if !self.type_of(condition).is_vector() {
             return self.ins().select(condition, x, y);
         }
-        let condition = self.reinterpret(condition, ty);
-        self.ins().bitselect(condition, x, y)
+        // Cranelift finds better instructions itself where it sees the comparison.
+        let dfg = &self.cursor.func.dfg;
+        let maker = dfg.value_def(condition).inst().map(|inst| dfg.insts[inst].opcode());
+        let is_comparison = matches!(maker, Some(Opcode::Icmp | Opcode::Fcmp));
+        if is_comparison || !self.isa.has_blendv_lowering(types::I8X16) {
+            let condition = self.reinterpret(condition, ty);
+            return self.ins().bitselect(condition, x, y);
+        }
+        let [condition, x, y] = [condition, x, y].map(|part| self.reinterpret(part, types::I8X16));
+        let chosen = self.ins().blendv(condition, x, y);
+        self.reinterpret(chosen, ty)
     }
 
     pub(super) fn select(&mut self, args: &[Value]) -> Parts {
@@ -133,11 +151,7 @@ impl Translator<'_> {
             let mask = self.get_as(args[0], lane);
             return self.each_part([x, y, mask], |this, [x, y, mask]| this.choose(mask, x, y));
         }
-        let mut condition = self.scalar(args[0]);
-        if x.is_vector() {
-            let all_bits = self.ins().bmask(lane, condition);
-            condition = self.ins().splat(vector_of(lane), all_bits);
-        }
+        let condition = self.scalar(args[0]);
         self.each_part([x, y], |this, [x, y]| this.choose(condition, x, y))
     }
 

@@ -4,18 +4,13 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, types};
 use offramp_ir::{Type, Value};
 
-use super::Translator;
+use super::memory::ACCESS;
 use super::parts::{Parts, Values, lane_type, lanes_per_part, vector_of};
+use super::{POINTER, Translator};
 use crate::isa::VECTOR_BYTES;
 
 /// A part, and the index of one of its lanes.
 pub(super) type Pick = (clif::Value, usize);
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Quantifier {
-    Any,
-    All,
-}
 
 impl Translator<'_> {
     pub(super) fn is_nonzero(&mut self, value: clif::Value) -> clif::Value {
@@ -75,7 +70,10 @@ impl Translator<'_> {
     }
 
     /// A shuffle has two inputs, so each further source is merged into the result so far.
-    fn permute_part(&mut self, lane: clif::Type, picks: &[Pick]) -> clif::Value {
+    pub(super) fn permute_part(&mut self, lane: clif::Type, picks: &[Pick]) -> clif::Value {
+        if let Some(words) = self.interleave_words(lane, picks) {
+            return self.reinterpret(words, vector_of(lane));
+        }
         let mut picks = picks.to_vec();
         let in_place =
             |picks: &[Pick]| (0..).zip(picks).all(|(at, &pick)| pick == (picks[0].0, at));
@@ -101,6 +99,21 @@ impl Translator<'_> {
         self.reinterpret(picks[0].0, vector_of(lane))
     }
 
+    /// Four words from more than two parts. Each step takes two words from either input, which
+    /// processors do in one instruction and with no table.
+    fn interleave_words(&mut self, lane: clif::Type, picks: &[Pick]) -> Option<clif::Value> {
+        const WORDS: usize = 4;
+        let picks: [Pick; WORDS] =
+            picks.try_into().ok().filter(|_| lanes_per_part(lane) == WORDS)?;
+        let is_new = |&at: &usize| picks[..at].iter().all(|earlier| earlier.0 != picks[at].0);
+        if (0..WORDS).filter(is_new).count() <= 2 {
+            return None;
+        }
+        let halves = [[picks[0], picks[1]], [picks[2], picks[3]]]
+            .map(|[(a, i), (b, j)]| self.shuffle_pair([a, b], lane, &[i, i, WORDS + j, WORDS + j]));
+        Some(self.shuffle_pair(halves, lane, &[0, 2, WORDS, WORDS + 2]))
+    }
+
     fn shuffle_pair(
         &mut self,
         pair: [clif::Value; 2],
@@ -124,26 +137,51 @@ impl Translator<'_> {
         self.ins().shuffle(first, second, bytes)
     }
 
-    pub(super) fn reduce_mask(&mut self, mask: Value, quantifier: Quantifier) -> Parts {
-        let Parts { lane, lanes, mut parts, .. } = self.get(mask);
-        let combine = |this: &mut Self, x, y| match quantifier {
-            Quantifier::Any => this.ins().bor(x, y),
-            Quantifier::All => this.ins().band(x, y),
-        };
-        let used = lanes % lanes_per_part(lane);
-        if let Some(last) = parts.last_mut().filter(|_| used != 0) {
-            // Repeating a lane changes neither answer, unlike what lies past the end.
-            let picks: Vec<_> =
-                (0..lanes_per_part(lane)).map(|at| (*last, at.min(used - 1))).collect();
-            *last = self.permute_part(lane, &picks);
+    /// For each of the `i32` lanes of `indices`, that lane of `table`. Both have a power of two
+    /// of them, and an index wraps around.
+    pub(super) fn look_up(&mut self, table: Value, indices: Value) -> Parts {
+        /// The shuffles needed grow with the square of the lanes.
+        const MOST_LANES: usize = 16;
+        const EACH_BYTE: u64 = 0x0101_0101;
+        const BYTES_IN_ORDER: u64 = 0x0302_0100;
+        let table = self.get(table);
+        if table.lanes > MOST_LANES || !self.isa.has_x86_pshufb_lowering() {
+            return self.look_up_in_memory(&table, indices);
         }
-        let folded = parts[1..].iter().fold(parts[0], |folded, &part| combine(self, folded, part));
-        let bytes = self.reinterpret(folded, types::I8X16);
-        let bits = self.ins().vhigh_bits(types::I32, bytes);
-        let answer = match quantifier {
-            Quantifier::Any => self.is_nonzero(bits),
-            Quantifier::All => self.ins().icmp_imm_u(IntCC::Equal, bits, (1 << VECTOR_BYTES) - 1),
-        };
-        Parts::scalar(types::I8, answer)
+        let indices = self.get(indices);
+        self.each_part([indices], |this, [indices]| {
+            let [last, spread, order] =
+                [table.lanes as u64 - 1, size_of::<u32>() as u64 * EACH_BYTE, BYTES_IN_ORDER]
+                    .map(|bits| this.constant(types::I32X4, bits));
+            let lanes = this.ins().band(indices, last);
+            let starts = this.ins().imul(lanes, spread);
+            let bytes = this.ins().iadd(starts, order);
+            let mut bytes = this.reinterpret(bytes, types::I8X16);
+            // An index outside a part gives zero, so the parts' answers can be merged.
+            let mut found = None;
+            for &part in &table.parts {
+                let part = this.reinterpret(part, types::I8X16);
+                let picked = this.ins().swizzle(part, bytes);
+                found = Some(found.map_or(picked, |found| this.ins().bor(found, picked)));
+                let step = this.constant(types::I8X16, VECTOR_BYTES.into());
+                bytes = this.ins().isub(bytes, step);
+            }
+            this.reinterpret(found.expect("a vector has a part"), types::I32X4)
+        })
+    }
+
+    fn look_up_in_memory(&mut self, table: &Parts, indices: Value) -> Parts {
+        let slot = self.stack_slot(table.parts.len() as u32 * VECTOR_BYTES, VECTOR_BYTES);
+        let start = self.ins().stack_addr(POINTER, slot, 0);
+        for (offset, &part) in (0..).step_by(VECTOR_BYTES as usize).zip(&table.parts) {
+            self.ins().store(ACCESS, part, start, offset);
+        }
+        self.each_lane([indices], |this, [index]| {
+            let index = this.ins().band_imm_u(index, table.lanes as i64 - 1);
+            let index = this.resize_scalar(index, POINTER, false);
+            let offset = this.ins().ishl_imm_u(index, i64::from(types::I32.bytes().ilog2()));
+            let address = this.ins().iadd(start, offset);
+            this.ins().load(types::I32, ACCESS, address, 0)
+        })
     }
 }

@@ -6,14 +6,14 @@
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 use offramp_ir::{AtomicOp, Inst, Op, Result, Scope, Type, Value};
 
-use super::lanes::Quantifier;
+use super::masks::Quantifier;
 use super::parts::{Parts, Values, lane_type, lanes_per_part, vector_of};
 use super::{POINTER, Translator};
 use crate::failure;
 use crate::isa::VECTOR_BYTES;
 
 /// Promises nothing about alignment, and asks for no record of where a fault could happen.
-const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
+pub(super) const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// What lanes that are masked off access instead.
 #[derive(Clone, Copy)]
@@ -123,6 +123,7 @@ impl Translator<'_> {
             false => self.scalar(mask),
         };
         let [whole_block, partial_block] = [self.new_block(), self.new_block()];
+        self.cursor.func.layout.set_cold(partial_block);
         self.branch(is_full, whole_block, partial_block);
         self.enter(whole_block);
         let results = whole(self);

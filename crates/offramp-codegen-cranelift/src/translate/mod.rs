@@ -4,6 +4,7 @@ mod arithmetic;
 mod casts;
 mod control;
 mod lanes;
+mod masks;
 mod memory;
 mod parts;
 
@@ -13,8 +14,9 @@ use cranelift_codegen::ir::{
     StackSlotKind, UserExternalName, UserFuncName, types,
 };
 use cranelift_codegen::isa::TargetIsa;
-use offramp_ir::{Function, Inst, LoweredKernel, Op, Result, Scalar, Value};
+use offramp_ir::{CpuOp, Function, Inst, LoweredKernel, Op, Result, Scalar, Value};
 
+use self::masks::{Quantifier, Summary};
 use self::parts::Parts;
 use crate::elf::Constants;
 use crate::failure;
@@ -43,6 +45,7 @@ pub(crate) fn translate(
         blocks,
         values: vec![None; source.value_count()],
         stand_ins: None,
+        last_summary: None,
     };
     translator.run()?;
     Ok(function)
@@ -58,6 +61,8 @@ struct Translator<'a> {
     /// The values translated so far. Constants are not kept, but made again at each use.
     values: Vec<Option<Parts>>,
     stand_ins: Option<memory::StandIns>,
+    /// Of the mask last asked about in this block. The accesses of a block tend to share one.
+    last_summary: Option<Summary>,
 }
 
 impl Translator<'_> {
@@ -76,6 +81,7 @@ impl Translator<'_> {
         }
         for block in source.blocks() {
             self.enter(self.blocks[block.index()]);
+            self.last_summary = None;
             if block.index() == 0 {
                 self.define_params_and_slots()?;
             }
@@ -153,8 +159,10 @@ impl Translator<'_> {
             Op::Extract(lane) => self.extract(args[0], usize::from(*lane)),
             Op::Insert(lane) => self.insert(args[0], usize::from(*lane), args[1]),
             Op::Shuffle(picks) => self.shuffle(args, picks),
-            Op::Any => self.reduce_mask(args[0], lanes::Quantifier::Any),
-            Op::All => self.reduce_mask(args[0], lanes::Quantifier::All),
+            Op::Any => self.reduce_mask(args[0], Quantifier::Any),
+            Op::All => self.reduce_mask(args[0], Quantifier::All),
+            Op::Cpu(CpuOp::MaskBits) => self.mask_bits(args[0]),
+            Op::Cpu(CpuOp::Permute) => self.look_up(args[0], args[1]),
 
             _ => return self.memory_instruction(inst),
         }))

@@ -1,6 +1,6 @@
 //! Operations that move data between lanes.
 
-use offramp_ir::{CastOp, Op, Type};
+use offramp_ir::{CastOp, CpuOp, Op, Type};
 
 use crate::support::{Case, FLOATS, INTEGERS, NATIVE, OLDEST, Random, check};
 
@@ -84,6 +84,35 @@ fn any_and_all_see_every_lane_and_nothing_beyond() {
         }
     }
     check(NATIVE, &cases);
+}
+
+#[test]
+fn a_mask_becomes_one_bit_for_each_lane() {
+    let case = |ty: Type| Case {
+        name: format!("mask_bits {ty}"),
+        operands: vec![ty],
+        build: Box::new(|builder, args| builder.push(Op::Cpu(CpuOp::MaskBits), Type::I64, args)),
+        expect: Box::new(|operands| {
+            vec![Some(operands[0].iter().rev().fold(0, |bits, lane| bits << 1 | lane))]
+        }),
+    };
+    let masks = vectors().filter(|ty| ty.is_bool()).flat_map(|ty| [ty; 8]);
+    check(NATIVE, &masks.map(case).collect::<Vec<_>>());
+}
+
+#[test]
+fn indices_known_only_at_run_time_pick_lanes() {
+    let cases = [2, 4, 8, 16, 32].map(|lanes| Type::I32.with_lanes(lanes)).map(|ty| Case {
+        name: format!("permute {ty}"),
+        operands: vec![ty; 2],
+        build: Box::new(move |builder, args| builder.push(Op::Cpu(CpuOp::Permute), ty, args)),
+        expect: Box::new(move |operands| {
+            let pick = |&index: &u64| Some(operands[0][index as usize % usize::from(ty.lanes)]);
+            operands[1].iter().map(pick).collect()
+        }),
+    });
+    check(NATIVE, &cases);
+    check(OLDEST, &cases);
 }
 
 #[test]
