@@ -77,6 +77,7 @@ pub fn build(directory: &Path) -> Result<()> {
     crate::differential::build_suite(directory)?;
     build_nvidia(directory)?;
     crate::portable::build(directory)?;
+    crate::images::build(directory)?;
     build_amd(directory)
 }
 

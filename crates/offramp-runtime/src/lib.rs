@@ -21,8 +21,10 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
+mod select;
 mod service;
 mod timeline;
+pub mod trace;
 mod transfer;
 mod watcher;
 

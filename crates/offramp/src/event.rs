@@ -1,11 +1,11 @@
 //! Events, and awaiting them.
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use offramp_runtime::trace;
 
 use crate::Result;
 
@@ -25,11 +25,13 @@ impl Event {
     /// # Errors
     /// A lost device, or a failure among them that no sync has reported yet.
     pub fn wait(&self) -> Result<()> {
+        let _call = trace::call("Event::wait");
         self.0.wait(None)
     }
 
     /// Waits as [`Event::wait`] does, but gives up with [`Error::Timeout`](crate::Error::Timeout).
     pub fn wait_timeout(&self, timeout: Duration) -> Result<()> {
+        let _call = trace::call("Event::wait_timeout");
         self.0.wait(Instant::now().checked_add(timeout))
     }
 
@@ -67,12 +69,26 @@ enum Progress {
     Done(Result<()>),
 }
 
+fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
+    progress.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Future for EventFuture {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        self.advance(context).map_err(|error| {
+            // Like any other wait, this one uses up a failure that is reported only once.
+            self.event.wait_timeout(Duration::ZERO).ok();
+            error
+        })
+    }
+}
+
+impl EventFuture {
+    fn advance(&mut self, context: &Context<'_>) -> Poll<Result<()>> {
         if let Some(shared) = &self.shared {
-            return match &mut *shared.lock() {
+            return match &mut *lock(shared) {
                 Progress::Done(outcome) => Poll::Ready(outcome.clone()),
                 Progress::Waiting(waker) => {
                     waker.clone_from(context.waker());
@@ -86,7 +102,7 @@ impl Future for EventFuture {
         let shared = Arc::new(Mutex::new(Progress::Waiting(context.waker().clone())));
         self.shared = Some(Arc::clone(&shared));
         self.event.0.on_complete(move |outcome| {
-            let before = std::mem::replace(&mut *shared.lock(), Progress::Done(outcome));
+            let before = std::mem::replace(&mut *lock(&shared), Progress::Done(outcome));
             if let Progress::Waiting(waker) = before {
                 waker.wake();
             }

@@ -1,7 +1,9 @@
 //! Images: pixels that kernels sample, filter and convert.
 
 use offramp_runtime::compiler::ir::{self, image::Kind};
-use offramp_runtime::{Access, Blocking, ImageLayout, Location, Memory, MemoryKind, Pitched, Use};
+use offramp_runtime::{
+    Access, Blocking, ImageLayout, Location, Memory, MemoryKind, Pitched, Use, trace,
+};
 
 use crate::transfer::zeroed;
 use crate::{
@@ -156,6 +158,7 @@ impl Device {
     /// # Errors
     /// If a side is zero or too long, or the format is not [valid](Format::is_valid).
     pub fn image(self, shape: Shape, format: Format) -> Result<Image> {
+        let _call = trace::call("Device::image");
         let layout = ImageLayout::for_device(self.0, shape.kind, format, shape.extent)?;
         Image::new(self.0.allocate(MemoryKind::Device, layout.byte_len())?, layout)
     }
@@ -193,6 +196,7 @@ impl Queue {
 
     /// Copies `src` to all the pixels of `dst`, behind the commands so far, and waits.
     pub fn write_image<T: Pod>(&self, dst: &mut Image, src: &[T]) -> Result<()> {
+        let _call = trace::call("Queue::write_image");
         let from = dst.packed(Location::host(src.as_ptr().cast()), size_of_val(src))?;
         // SAFETY: the copy blocks, so `src` is borrowed for as long as it runs.
         unsafe { self.copy_pixels(dst, dst.side(Access::Write)?, (from, None)) }
@@ -200,6 +204,7 @@ impl Queue {
 
     /// Copies all the pixels of `src` to `dst`, behind the commands so far, and waits.
     pub fn read_image<T: Pod>(&self, dst: &mut [T], src: &Image) -> Result<()> {
+        let _call = trace::call("Queue::read_image");
         let to = src.packed(Location::host(dst.as_mut_ptr().cast()), size_of_val(dst))?;
         // SAFETY: the copy blocks, so `dst` is borrowed for as long as it runs.
         unsafe { self.copy_pixels(src, (to, None), src.side(Access::Read)?) }
@@ -208,6 +213,7 @@ impl Queue {
     /// Enqueues a copy of `src` to `dst`, which has the same size and format. Each may be on any
     /// device.
     pub fn copy_image(&self, dst: &mut Image, src: &Image) -> Result<()> {
+        let _call = trace::call("Queue::copy_image");
         let describe = |image: &Image| (image.shape().extent, image.format());
         if describe(dst) != describe(src) {
             let (dst, src) = (describe(dst), describe(src));
@@ -223,6 +229,7 @@ impl Queue {
         dst: &mut Image,
         src: impl Into<Slice<'a, T>>,
     ) -> Result<()> {
+        let _call = trace::call("Queue::copy_to_image");
         let src = src.into();
         let (from, read) = src.source()?;
         let from = dst.packed(from, src.byte_len())?;
@@ -236,6 +243,7 @@ impl Queue {
         dst: impl Into<SliceMut<'a, T>>,
         src: &Image,
     ) -> Result<()> {
+        let _call = trace::call("Queue::copy_from_image");
         let dst = dst.into();
         let (to, write) = dst.destination()?;
         // The copy may take several commands, and only the first would replace everything.
@@ -247,6 +255,7 @@ impl Queue {
 
     /// Enqueues a write of `pixel`, such as `[255u8, 0, 0, 255]`, to every pixel of `dst`.
     pub fn fill_image<T: Pod>(&self, dst: &mut Image, pixel: T) -> Result<()> {
+        let _call = trace::call("Queue::fill_image");
         let (given, wanted) = (size_of::<T>(), dst.format().bytes());
         if given != wanted {
             return Err(Error::InvalidValue(format!(

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use offramp_runtime::{Loan, Memory};
+use offramp_runtime::{Loan, Memory, trace};
 use typed_arena::Arena;
 
 use crate::{Device, Pod, Result, Slice, SliceMut};
@@ -49,6 +49,7 @@ impl Device {
     /// });
     /// ```
     pub fn lend<'data, R>(self, body: impl FnOnce(&Lender<'data>) -> R) -> R {
+        let _call = trace::call("Device::lend");
         body(&Lender { device: self, loans: Arena::new(), data: PhantomData })
     }
 }

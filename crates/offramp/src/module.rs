@@ -2,6 +2,7 @@
 
 use offramp_runtime::compiler::clc::{Keep, Options, Profile, Request};
 use offramp_runtime::compiler::spirv::{ReadOptions, Specialization};
+use offramp_runtime::trace;
 
 use crate::{Device, Error, Program, Result};
 
@@ -81,11 +82,13 @@ impl Device {
 
     /// Loads [SPIR-V](Module::from_spirv). The same bytes run on every device.
     pub fn load(self, spirv: &[u8]) -> Result<Program> {
+        let _call = trace::call("Device::load");
         self.program(&Module::from_spirv(spirv)?)
     }
 
     /// Compiles and loads [OpenCL C](Module::from_source), which needs clang.
     pub fn compile(self, source: &str) -> Result<Program> {
+        let _call = trace::call("Device::compile");
         self.program(&Module::from_source(source, "")?)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use offramp_runtime::{EventKind, MemoryKind};
+use offramp_runtime::{EventKind, MemoryKind, trace};
 
 use crate::{Args, Buffer, Device, Event, Kernel, Pod, Range, Result};
 
@@ -21,6 +21,7 @@ impl Queue {
     /// Allocates like [`Device::buffer`], but in the queue's order: the buffer may take the memory
     /// of a dropped one that earlier commands of this queue still use.
     pub fn buffer<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let _call = trace::call("Queue::buffer");
         Buffer::new(len, |bytes| self.0.allocate(MemoryKind::Device, bytes))
     }
 
@@ -40,6 +41,7 @@ impl Queue {
         range: impl Into<Range>,
         args: impl Args,
     ) -> Result<()> {
+        let _call = trace::call("Queue::launch");
         let range = range.into();
         // SAFETY: the caller vouches for the kernel, and `args` states the access to each buffer.
         args.with_raw(|args| unsafe { self.0.launch(&kernel.0, &range.0, args) })
@@ -50,11 +52,13 @@ impl Queue {
     /// # Errors
     /// A lost device, or the first failure of a command since the last sync.
     pub fn sync(&self) -> Result<()> {
+        let _call = trace::call("Queue::sync");
         self.0.sync(None)
     }
 
     /// Waits as [`Queue::sync`] does, but gives up with [`Error::Timeout`](crate::Error::Timeout).
     pub fn sync_timeout(&self, timeout: Duration) -> Result<()> {
+        let _call = trace::call("Queue::sync_timeout");
         self.0.sync(Instant::now().checked_add(timeout))
     }
 
@@ -87,6 +91,7 @@ impl Queue {
 
     /// Enqueues the commands of `recording` as one, ordered against other uses of its buffers.
     pub fn replay(&self, recording: &Recording) -> Result<()> {
+        let _call = trace::call("Queue::replay");
         self.0.replay(&recording.0)
     }
 }
@@ -114,6 +119,7 @@ impl Device {
     /// # Ok::<(), offramp::Error>(())
     /// ```
     pub fn record(self, commands: impl FnOnce(&Queue) -> Result<()>) -> Result<Recording> {
+        let _call = trace::call("Device::record");
         let recorder = Queue(self.0.recorder());
         commands(&recorder)?;
         recorder.0.finish_recording().map(Recording)

@@ -2,13 +2,14 @@
 
 use std::pin::Pin;
 
-use offramp_runtime::{Blocking, EventKind, Location};
+use offramp_runtime::{Blocking, EventKind, Location, trace};
 
 use crate::{Buffer, Error, Event, Pod, Queue, Result, Slice, SliceMut};
 
 impl Queue {
     /// Allocates a buffer that holds `data`, and waits for the copy.
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+        let _call = trace::call("Queue::upload");
         let mut buffer = self.buffer(data.len())?;
         self.write(&mut buffer, data)?;
         Ok(buffer)
@@ -16,6 +17,7 @@ impl Queue {
 
     /// Waits for the commands so far, and copies `src` into a new vector.
     pub fn download<'a, T: Pod>(&self, src: impl Into<Slice<'a, T>>) -> Result<Vec<T>> {
+        let _call = trace::call("Queue::download");
         let src = src.into();
         let mut data = zeroed(src.len())?;
         self.read(&mut data, src)?;
@@ -24,12 +26,14 @@ impl Queue {
 
     /// Copies `src` to `dst`, which is as long, behind the commands so far, and waits.
     pub fn write<'a, T: Pod>(&self, dst: impl Into<SliceMut<'a, T>>, src: &[T]) -> Result<()> {
+        let _call = trace::call("Queue::write");
         // SAFETY: the copy blocks, so `src` is borrowed for as long as it runs.
         unsafe { self.copy_in(&dst.into(), src, Blocking::Yes) }
     }
 
     /// Copies `src` to `dst`, which is as long, behind the commands so far, and waits.
     pub fn read<'a, T: Pod>(&self, dst: &mut [T], src: impl Into<Slice<'a, T>>) -> Result<()> {
+        let _call = trace::call("Queue::read");
         // SAFETY: the copy blocks, so `dst` is borrowed for as long as it runs.
         unsafe { self.copy_out(dst, src.into(), Blocking::Yes) }
     }
@@ -40,6 +44,7 @@ impl Queue {
         dst: impl Into<SliceMut<'a, T>>,
         src: Vec<T>,
     ) -> Result<Transfer<T>> {
+        let _call = trace::call("Queue::write_async");
         let dst = dst.into();
         // SAFETY: the transfer keeps the vector, untouched, until the copy is done.
         self.transfer(src, |data| unsafe { self.copy_in(&dst, data, Blocking::No) })
@@ -50,6 +55,7 @@ impl Queue {
         &self,
         src: impl Into<Slice<'a, T>>,
     ) -> Result<Transfer<T>> {
+        let _call = trace::call("Queue::read_async");
         let src = src.into();
         // SAFETY: the transfer keeps the vector, untouched, until the copy is done.
         self.transfer(zeroed(src.len())?, |data| unsafe { self.copy_out(data, src, Blocking::No) })
@@ -61,6 +67,7 @@ impl Queue {
         dst: impl Into<SliceMut<'a, T>>,
         src: impl Into<Slice<'b, T>>,
     ) -> Result<()> {
+        let _call = trace::call("Queue::copy");
         let (dst, src) = (dst.into(), src.into());
         same_length(dst.len(), src.len())?;
         let ((to, write), (from, read)) = (dst.destination()?, src.source()?);
@@ -70,6 +77,7 @@ impl Queue {
 
     /// Enqueues a write of `value` to every element of `dst`.
     pub fn fill<'a, T: Pod>(&self, dst: impl Into<SliceMut<'a, T>>, value: T) -> Result<()> {
+        let _call = trace::call("Queue::fill");
         let dst = dst.into();
         let (to, write) = dst.destination()?;
         // SAFETY: the range is inside tracked memory, which is listed.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use offramp_compiler::ir::image::{Addressing, ChannelType, Filter, Kind, Sampler};
+use offramp_core::sync::Mutex;
 use offramp_core::{Edge, Pixels, RawTexture, Result, Sampling, Texel};
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{ImageArg, ImageLayout};
@@ -103,7 +103,7 @@ impl ImageArg<'_> {
         };
         let texture = &mut textures[index];
         // A recording runs later and often, so it refreshes each time.
-        let revision = self.revision.filter(|_| queue.position().is_ok());
+        let revision = self.revision.filter(|_| !queue.is_recorder());
         if pixels.is_volume && (revision.is_none() || revision != texture.copied) {
             let raw = texture.raw;
             // SAFETY: the token keeps the texture alive, and the caller vouches for the pixels.
