@@ -133,7 +133,7 @@ fn rivals(request: &Request<'_>, files: &BTreeSet<PathBuf>) -> Option<BTreeSet<P
 }
 
 /// The paths after the colon of a Makefile rule.
-fn prerequisites(rule: &[u8]) -> BTreeSet<PathBuf> {
+pub(crate) fn prerequisites(rule: &[u8]) -> BTreeSet<PathBuf> {
     let mut paths = BTreeSet::new();
     let mut word = Vec::new();
     let mut bytes = rule.iter().copied().skip_while(|&byte| byte != b':').skip(1).peekable();

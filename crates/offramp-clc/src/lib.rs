@@ -32,6 +32,7 @@ mod profile;
 mod read;
 mod request;
 mod size;
+pub mod types;
 
 pub use builtins::resolve_builtins;
 pub use clang::{Clang, Compiled, Encoded};
