@@ -26,4 +26,5 @@ mod space;
 mod store;
 
 pub use key::Key;
+pub use space::Usage;
 pub use store::Cache;

@@ -19,6 +19,37 @@ const BLOCK: u64 = 4096;
 /// A sweep frees one part in this many of the bound.
 const SWEPT_FRACTION: u64 = 4;
 
+/// An amount of cached data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// How many entries, with those that are being written.
+    pub entries: u64,
+    /// Their size as the bound counts it, in whole blocks.
+    pub bytes: u64,
+}
+
+impl Usage {
+    fn of(files: &[Described]) -> Self {
+        let blocks: u64 = files.iter().map(|(_, blocks, _)| blocks).sum();
+        Self { entries: files.len() as u64, bytes: blocks * BLOCK }
+    }
+}
+
+/// A file's time of last use, size in blocks and path.
+type Described = (SystemTime, u64, PathBuf);
+
+pub(crate) fn usage(directory: &Path) -> io::Result<Usage> {
+    Ok(Usage::of(&list(directory)?))
+}
+
+pub(crate) fn clear(directory: &Path) -> io::Result<Usage> {
+    let files = list(directory)?;
+    files.iter().try_for_each(|(_, _, path)| remove(path))?;
+    remove(&directory.join(LEDGER))?;
+    Ok(Usage::of(&files))
+}
+
 /// Accounts for a new file of `size` bytes, removing the least recently used to make room.
 pub(crate) fn reserve(directory: &Path, size: u64, limit: u64) -> io::Result<()> {
     let (needed, capacity) = (size.div_ceil(BLOCK), limit / BLOCK);
@@ -41,24 +72,37 @@ pub(crate) fn reserve(directory: &Path, size: u64, limit: u64) -> io::Result<()>
 /// Removes files, oldest first, until at most `target` blocks are in use. Returns how many are.
 /// What a killed writer left goes the same way as an entry that nobody uses.
 fn sweep(directory: &Path, target: u64) -> io::Result<u64> {
-    let mut files: Vec<_> = fs::read_dir(directory)?.flatten().filter_map(describe).collect();
+    let mut files = list(directory)?;
     files.sort_unstable();
     let mut used: u64 = files.iter().map(|(_, blocks, _)| blocks).sum();
     for (_, blocks, path) in files {
         if used <= target {
             break;
         }
-        match fs::remove_file(path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {}
-            // Another process's sweep may have been first.
-            _ => used -= blocks,
+        if remove(&path).is_ok() {
+            used -= blocks;
         }
     }
     Ok(used)
 }
 
-/// The time of last use, size in blocks and path of one of our files.
-fn describe(file: fs::DirEntry) -> Option<(SystemTime, u64, PathBuf)> {
+/// Succeeds also if another process was first.
+fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Our files in `directory`, which need not exist.
+fn list(directory: &Path) -> io::Result<Vec<Described>> {
+    match fs::read_dir(directory) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        files => Ok(files?.flatten().filter_map(describe).collect()),
+    }
+}
+
+fn describe(file: fs::DirEntry) -> Option<Described> {
     let name = file.file_name().into_string().ok()?;
     if !name.ends_with(ENTRY_SUFFIX) && !name.ends_with(PARTIAL_SUFFIX) {
         return None;

@@ -10,7 +10,7 @@ use etcetera::BaseStrategy;
 use offramp_core::{Result, setting};
 
 use crate::Key;
-use crate::space::{self, ENTRY_SUFFIX, PARTIAL_SUFFIX};
+use crate::space::{self, ENTRY_SUFFIX, PARTIAL_SUFFIX, Usage};
 
 const DEFAULT_LIMIT: u64 = 1 << 30;
 /// Entries are code that will be run, so only their owner may reach them.
@@ -58,6 +58,27 @@ impl Cache {
     /// Where the entries are, unless the cache is disabled.
     pub fn directory(&self) -> Option<&Path> {
         self.directory.as_deref()
+    }
+
+    /// The size bound in bytes.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    /// What the cache holds.
+    ///
+    /// # Errors
+    /// If its directory exists but cannot be listed.
+    pub fn usage(&self) -> io::Result<Usage> {
+        self.directory().map_or(Ok(Usage::default()), space::usage)
+    }
+
+    /// Removes every entry, and says what that was. Files that are not the cache's stay.
+    ///
+    /// # Errors
+    /// If its directory cannot be listed, or an entry cannot be removed.
+    pub fn clear(&self) -> io::Result<Usage> {
+        self.directory().map_or(Ok(Usage::default()), space::clear)
     }
 
     /// The bytes last put under `key`, if they are still there and intact.

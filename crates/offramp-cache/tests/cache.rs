@@ -115,6 +115,20 @@ fn the_least_recently_used_go_first_and_foreign_files_stay() {
 }
 
 #[test]
+fn clearing_removes_what_usage_counts_and_nothing_else() {
+    let root = tempfile::tempdir().unwrap();
+    let cache = Cache::new(root.path().join("cache"), ROOMY);
+    assert_eq!((cache.usage().unwrap().entries, cache.clear().unwrap().entries), (0, 0));
+    cache.put(Key::of("a"), b"small");
+    cache.put(Key::of("b"), &[0; BLOCK as usize]);
+    fs::write(root.path().join("cache/notes.txt"), "text").unwrap();
+    let usage = cache.usage().unwrap();
+    assert_eq!((usage.entries, usage.bytes), (2, 3 * BLOCK));
+    assert_eq!(cache.clear().unwrap(), usage);
+    assert_eq!(fs::read_dir(root.path().join("cache")).unwrap().count(), 1);
+}
+
+#[test]
 fn a_hit_on_a_recent_entry_writes_nothing() {
     let directory = tempfile::tempdir().unwrap();
     let cache = Cache::new(&directory, ROOMY);

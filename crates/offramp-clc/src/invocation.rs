@@ -10,8 +10,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use crate::{Error, Request, Result, find, size};
@@ -23,11 +22,16 @@ const SOURCE: &str = "<source>";
 const PRELUDE: &str = "<prelude>";
 const OUTPUT_FILE: &str = "output.ll";
 const DEPENDENCY_FILE: &str = "output.d";
+/// A file and not a pipe, which a wrapper's daemon or a forked child of ours could hold open.
+const LOG_FILE: &str = "log.txt";
 const OVERLAY_FILE: &str = "overlay.json";
 const PRIVATE_MODE: u32 = 0o700;
 /// Diagnostics past this many bytes are dropped.
 const MAX_LOG_BYTES: u64 = 4 << 20;
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
+/// The wait for clang oversleeps by at most this fraction of its run, or by the shortest nap.
+const OVERSLEEP_DIVISOR: u32 = 100;
+const SHORTEST_NAP: Duration = Duration::from_micros(200);
 
 /// The front end is run directly: the driver would also obey variables and configuration files
 /// that the cache's key knows nothing of.
@@ -97,14 +101,15 @@ pub(crate) fn run(
     command.arg("-ivfsoverlay").arg(file(OVERLAY_FILE));
     command.arg("-dependency-file").arg(file(DEPENDENCY_FILE));
     command.arg("-o").arg(file(OUTPUT_FILE));
-    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
+    let log = fs::File::create(file(LOG_FILE)).map_err(no_files)?;
+    let child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn();
     let name = program.display();
     let child = child.map_err(|error| {
         Error::NoClang(format!("cannot run {name}: {error}\n{}", find::advice()))
     })?;
-    let (status, log) =
+    let status =
         finish(child, time_limit).map_err(|error| Error::ClangFailed(format!("{name} {error}")))?;
-    let log = with_user_names(&log, request);
+    let log = with_user_names(&read_log(&file(LOG_FILE)).map_err(no_files)?, request);
 
     if let Some(signal) = status.and_then(|status| status.signal()) {
         return Err(Error::ClangFailed(format!("{name} crashed with signal {signal}\n{log}")));
@@ -204,27 +209,23 @@ fn write_inputs(directory: &Path, request: &Request<'_>) -> io::Result<()> {
     fs::write(directory.join(OVERLAY_FILE), overlay)
 }
 
-/// Collects the diagnostics of `child` and waits for it. The status is unknown in a process that
-/// ignores `SIGCHLD` or reaps children itself.
-fn finish(mut child: Child, time_limit: Duration) -> Result<(Option<ExitStatus>, String), String> {
-    let (sender, receiver) = mpsc::channel();
-    let stderr = child.stderr.take();
-    let reader = thread::Builder::new().name("offramp-clang".to_owned()).spawn(move || {
-        let mut log = Vec::new();
-        if let Some(mut stderr) = stderr {
-            // A log that is cut short still serves: the status tells how the run ended.
-            let _ = stderr.by_ref().take(MAX_LOG_BYTES).read_to_end(&mut log);
-            let _ = io::copy(&mut stderr, &mut io::sink());
+/// Waits for `child`, and stops it at the limit. The status is unknown in a process that ignores
+/// `SIGCHLD` or reaps children itself.
+fn finish(mut child: Child, time_limit: Duration) -> Result<Option<ExitStatus>, String> {
+    let started = Instant::now();
+    while started.elapsed() < time_limit {
+        if let Some(ended) = child.try_wait().transpose() {
+            return Ok(ended.ok());
         }
-        let _ = sender.send(log);
-    });
-    let log = reader.map_err(|error| format!("could not be watched: {error}")).and_then(|_| {
-        let overdue = |_| format!("did not finish within {time_limit:?}, and was stopped");
-        receiver.recv_timeout(time_limit).map_err(overdue)
-    });
-    if log.is_err() {
-        let _ = child.kill();
+        thread::sleep((started.elapsed() / OVERSLEEP_DIVISOR).max(SHORTEST_NAP));
     }
-    let status = child.wait().ok();
-    Ok((status, String::from_utf8_lossy(&log?).into_owned()))
+    // Both fail only if the child has just ended and been reaped by somebody else.
+    let _ = child.kill().and_then(|()| child.wait());
+    Err(format!("did not finish within {time_limit:?}, and was stopped"))
+}
+
+fn read_log(path: &Path) -> io::Result<String> {
+    let mut log = Vec::new();
+    fs::File::open(path)?.take(MAX_LOG_BYTES).read_to_end(&mut log)?;
+    Ok(String::from_utf8_lossy(&log).into_owned())
 }

@@ -55,6 +55,7 @@ macro_rules! exports {
     ($($name:ident($($arg:ident: $type:ty),*) => $body:path;)*) => {$(
         #[expect(non_snake_case, reason = "the names are the header's, and are traced")]
         unsafe extern "C" fn $name($($arg: $type),*) -> Status {
+            let _call = offramp_runtime::trace::call(stringify!($name));
             // SAFETY: the C caller promises what the header asks, and no body needs more.
             #[allow(unused_unsafe, reason = "only some bodies take bare pointers")]
             let result = guard(stringify!($name), || unsafe { $body($($arg),*) });

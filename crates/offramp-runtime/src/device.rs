@@ -111,7 +111,7 @@ impl Device {
 
     /// Refuses a device that a `fork` has left behind, whose mappings may be gone too.
     #[inline]
-    pub(crate) fn expect_present(self) -> Result<()> {
+    pub fn expect_present(self) -> Result<()> {
         if self.is_orphaned() { self.0.orphan.refuse() } else { Ok(()) }
     }
 

@@ -22,6 +22,15 @@ pub(crate) struct SpareEvents {
 }
 
 impl SpareEvents {
+    /// Gives them back to the driver of `device`, whose events they are.
+    pub(crate) fn release(&self, device: Device) {
+        let spare = [&self.plain, &self.timed].map(|spare| std::mem::take(&mut *spare.lock()));
+        for raw in spare.into_iter().flatten() {
+            // SAFETY: a spare event has no user.
+            unsafe { device.backend().destroy_event(raw) };
+        }
+    }
+
     fn of(&self, kind: EventKind) -> &Mutex<Vec<RawEvent>> {
         match kind {
             EventKind::Plain => &self.plain,

@@ -76,6 +76,8 @@ fn a_source_sees_exactly_the_profile() {
     let mut profile = Profile::default();
     profile.opencl_version = 120;
     profile.extensions.retain(|name| name != "cl_khr_subgroup_ballot" && name != "cl_khr_fp16");
+    profile.extensions.retain(|name| !name.contains("image"));
+    profile.features.retain(|name| !name.contains("image"));
     let mut source = String::from("_Static_assert(__OPENCL_VERSION__ == 120, \"\");\n");
     for name in &profile.extensions {
         source += &format!("#ifndef {name}\n#error no {name}\n#endif\n");
@@ -115,10 +117,12 @@ fn a_clang_that_misbehaves_is_an_error() {
         ("crashes", "echo last words >&2; kill -SEGV $$", "crashed with signal 11\nlast words"),
         ("idles", "true", "wrote no output"),
         ("babbles", garbage, "cannot read clang's output"),
+        ("leaves a daemon", "sleep 2 & echo error: no >&2; exit 1", "error: no"),
         ("hangs", "exec sleep 60", "did not finish within"),
+        ("hangs in silence", "exec sleep 60 2>&-", "did not finish within"),
     ] {
         let mut clang = script(&directory.path().join(name), commands);
-        if name == "hangs" {
+        if name.starts_with("hangs") {
             clang = clang.with_time_limit(Duration::from_millis(50));
         }
         let message = compile(&clang, "", "", Keep::Kernels).unwrap_err().to_string();

@@ -1,5 +1,7 @@
 //! Devices and platforms.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ffi::c_void;
 
 use offramp_core::sync::Mutex;
@@ -47,13 +49,16 @@ fn list() -> Result<Vec<(Device, Handle<DeviceObject>)>> {
     let _whole = fork::postpone();
     let mut listed = LISTED.lock();
     if listed.is_empty() {
-        let devices: Vec<_> = offramp::runtime().devices().collect();
-        for family in devices.chunk_by(|a, b| a.info().platform == b.info().platform) {
-            let platform = PlatformObject::of(family[0].info()).issue()?;
-            for &device in family {
-                listed.push((device, DeviceObject { device, platform }.issue()?));
-            }
-        }
+        offramp::runtime().check_selection()?;
+        let mut platforms = HashMap::new();
+        let describe = |device: Device| -> Result<_> {
+            let platform = match platforms.entry(device.info().platform) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(place) => *place.insert(PlatformObject::of(device.info()).issue()?),
+            };
+            Ok((device, DeviceObject { device, platform }.issue()?))
+        };
+        *listed = offramp::runtime().devices().map(describe).collect::<Result<_>>()?;
     }
     Ok(listed.clone())
 }

@@ -187,12 +187,16 @@ impl Pools {
 }
 
 impl Device {
-    /// Waits for the device work that uses cached blocks, and gives those back to the driver.
-    /// Returns how many bytes that was.
+    /// Waits for the device work that uses cached blocks, and gives those back to the driver, with
+    /// its spare events and queues. Returns how many bytes that was.
     pub fn trim(self) -> usize {
         let released = self.pools().quarantine.lock().release_all();
         released.into_iter().for_each(|block| self.cache_block(block));
-        self.pools().all().iter().map(|pool| pool.shrink(0, Point::wait_for_device)).sum()
+        let bytes =
+            self.pools().all().iter().map(|pool| pool.shrink(0, Point::wait_for_device)).sum();
+        self.spare_events().release(self);
+        self.spare_lanes().release(self);
+        bytes
     }
 
     /// The bytes that are freed, but kept for reuse.

@@ -40,6 +40,7 @@ impl Timeline {
     pub(super) fn note_failure(&self, state: &mut State, position: u64, error: Error) {
         let failures = &mut state.failures;
         if error.kind() != ErrorKind::KernelFault {
+            tracing::warn!(device = %self.device, %error, "a queued command failed");
             failures.first.get_or_insert((position, error));
         } else if failures.faults.len() < MOST_FAULTS {
             failures.faults.push_back((position, error));
@@ -55,6 +56,16 @@ impl Timeline {
     /// Reports, once, the first fault of a kernel up to `position`, and forgets the others.
     pub(crate) fn take_fault(&self, position: u64) -> Result<()> {
         self.with_failures(|failures| failures.take_faults(position))
+    }
+
+    /// For a caller who is about to read what the commands up to `position` wrote: as
+    /// [`Timeline::take_fault`], and fails until the next sync if one of them was not run.
+    pub(super) fn check_results(&self, position: u64) -> Result<()> {
+        self.take_fault(position)?;
+        match self.check_failure(position) {
+            Err(Error::CallbackPanicked(_)) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// Reports, once, the first failure of any kind up to `position`, and forgets the others.

@@ -67,7 +67,7 @@ impl Timeline {
         }
         if blocking == Blocking::Yes {
             self.wait(position, None, None)?;
-            self.take_fault(position)?;
+            self.check_results(position)?;
         }
         Ok(position)
     }

@@ -56,10 +56,10 @@ impl Point {
         self.timeline.wait(self.position, None, None).map(drop)
     }
 
-    /// Waits for the point, and takes the report of a kernel's fault before it.
+    /// Waits for the point, and fails if the work before it did not write what it should.
     pub(crate) fn collect(&self) -> Result<()> {
         self.wait()?;
-        self.timeline.take_fault(self.position)
+        self.timeline.check_results(self.position)
     }
 
     /// Returns only when the work can touch no memory, however often waiting for it fails.

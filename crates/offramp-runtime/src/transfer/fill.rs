@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Location;
 use crate::memory::INLINE_USES;
 use crate::timeline::Op;
+use crate::trace::Work;
 use crate::{Access, Blocking, Queue, Use};
 
 /// The widths that every backend fills with, widest first.
@@ -50,7 +51,7 @@ impl Queue {
         };
         let fill = Command::Fill { dst: dst.address, pattern, len };
         // SAFETY: the caller vouches for the range, and the backend takes this pattern.
-        unsafe { self.push(Op::Command(fill), uses, Blocking::No) }
+        unsafe { self.push_traced(|| Work::fill(len), Op::Command(fill), uses, Blocking::No) }
     }
 
     /// Copies a seed from the host, then doubles the filled part on the device until it is all.

@@ -15,6 +15,17 @@ use crate::timeline::Point;
 #[derive(Default)]
 pub(crate) struct SpareLanes(Mutex<Vec<RawQueue>>);
 
+impl SpareLanes {
+    /// Gives them back to the driver of `device`, whose lanes they are.
+    pub(crate) fn release(&self, device: Device) {
+        let spare = std::mem::take(&mut *self.0.lock());
+        for raw in spare {
+            // SAFETY: a lane is drained before it becomes a spare, and nobody else has it.
+            unsafe { device.backend().destroy_queue(raw) };
+        }
+    }
+}
+
 /// A driver queue that one thread has to itself. Dropping it waits for its work.
 pub(super) struct Lane {
     device: Device,
@@ -41,7 +52,7 @@ impl Lane {
     }
 
     pub(super) fn wait(&self) -> Result<()> {
-        // SAFETY: lanes are never destroyed.
+        // SAFETY: only spare lanes are destroyed.
         unsafe { self.device.backend().wait_queue(self.raw, None) }.map(drop)
     }
 }

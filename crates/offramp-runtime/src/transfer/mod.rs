@@ -15,6 +15,7 @@ pub(crate) use self::lane::SpareLanes;
 pub use self::location::Location;
 pub use self::rect::Pitched;
 use crate::timeline::Op;
+use crate::trace::Work;
 use crate::{Blocking, Queue, Use};
 
 impl Queue {
@@ -49,7 +50,7 @@ impl Queue {
             Op::Task(unsafe { staging::task(self.device(), dst, src, len) })
         };
         // SAFETY: as above, and the device reaches both sides of a command.
-        unsafe { self.push(op, uses, blocking) }
+        unsafe { self.push_traced(|| Work::copy(dst, src, len), op, uses, blocking) }
     }
 
     /// Whether the device can be given a copy between these places as a command.

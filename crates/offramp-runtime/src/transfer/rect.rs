@@ -5,6 +5,7 @@ use offramp_core::{Command, Error, Rect, Result};
 use super::Location;
 use super::lane::{Bounce, Lane};
 use crate::timeline::{Op, Task};
+use crate::trace::Work;
 use crate::{Blocking, Device, Queue, Use};
 
 /// About how many bytes pass through pinned memory at a time.
@@ -80,14 +81,16 @@ impl Queue {
                 (0..slices)
                     .try_for_each(|z| unsafe { relay(dst.slice(z), src.slice(z), width, rows) })
             });
+            let work = || Work::copy(dst.start, src.start, width * rows * slices);
             // SAFETY: as above.
-            return unsafe { self.push(Op::Task(task), uses, blocking) };
+            return unsafe { self.push_traced(work, Op::Task(task), uses, blocking) };
         }
         (0..slices).try_for_each(|z| {
             let blocking = if z + 1 == slices { blocking } else { Blocking::No };
             let copy = command(dst.slice(z), src.slice(z), width, rows);
+            let work = || Work::copy(dst.start, src.start, width * rows).continued(z > 0);
             // SAFETY: the caller vouches for the rows, and the device reaches both sides.
-            unsafe { self.push(Op::Command(copy), uses, blocking) }
+            unsafe { self.push_traced(work, Op::Command(copy), uses, blocking) }
         })
     }
 }
