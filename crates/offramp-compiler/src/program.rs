@@ -6,10 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
 use crate::error::contain;
+use crate::ir::check::{self, Survey};
 use crate::ir::{self, FuncId, passes};
 use crate::{
     CodeGenerator, Error, Launch, Lowered, Module, Result, Signature, Target, Variables, Variant,
 };
+
+/// The kernel, in a module that has been extracted for it.
+const ROOT: FuncId = FuncId(0);
 
 /// One variant of one kernel, ready for a backend.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +37,8 @@ pub struct Program {
     kernels: Vec<Signature>,
     variables: Variables,
     digest: OnceLock<Key>,
+    /// For each kernel.
+    surveys: Vec<OnceLock<Result<Survey>>>,
 }
 
 impl Program {
@@ -47,7 +53,8 @@ impl Program {
             let kernels =
                 ids.iter().map(|&id| Signature::new(&module, id)).collect::<Result<_>>()?;
             let variables = Variables::new(&module)?;
-            Ok(Self { module, ids, kernels, variables, digest: OnceLock::new() })
+            let surveys = ids.iter().map(|_| OnceLock::new()).collect();
+            Ok(Self { module, ids, kernels, variables, digest: OnceLock::new(), surveys })
         })
     }
 
@@ -66,26 +73,61 @@ impl Program {
         &self.variables
     }
 
+    /// How a kernel uses its pointers, on any target: which arguments it may write, and whether safe
+    /// mode takes it.
+    ///
+    /// # Errors
+    /// If there is no such kernel, or it is too large to inline.
+    pub fn survey(&self, kernel: usize) -> Result<&Survey> {
+        let id = self.id(kernel)?;
+        let survey = || {
+            let module = self.flatten(id)?;
+            // Safety rests on this, so it is not left to whoever made the module.
+            ir::verify(&module)?;
+            Ok(check::survey(&module))
+        };
+        self.surveys[kernel].get_or_init(|| contain(survey)).as_ref().map_err(Error::clone)
+    }
+
+    fn id(&self, kernel: usize) -> Result<FuncId> {
+        let missing =
+            || Error::Compile(format!("there is no kernel {kernel} among {}", self.ids.len()));
+        self.ids.get(kernel).copied().ok_or_else(missing)
+    }
+
+    /// A module whose one function is the kernel, with all that it calls inlined.
+    fn flatten(&self, id: FuncId) -> Result<Module> {
+        let mut module = self.module.extract(&[id], self.variables.addressed());
+        // A helper that is tidied once is smaller at each of its calls.
+        for func in module.functions.iter_mut().skip(1) {
+            passes::promote_slots(func);
+            passes::clean_up(func, &module.globals);
+        }
+        passes::flatten(&mut module, ROOT)?;
+        module.functions.truncate(1);
+        Ok(module)
+    }
+
     /// Runs every pass on a kernel, and stops before the code generator.
     ///
     /// # Errors
     /// If there is no such kernel, or the target cannot run it.
     pub fn lower(&self, kernel: usize, variant: &Variant, target: &Target) -> Result<Lowered> {
-        let missing =
-            || Error::Compile(format!("there is no kernel {kernel} among {}", self.ids.len()));
-        let id = *self.ids.get(kernel).ok_or_else(missing)?;
+        let id = self.id(kernel)?;
+        if variant.check.is_safe()
+            && let Some(refusal) = &self.survey(kernel)?.refusal
+        {
+            return Err(Error::Unsupported(refusal.clone()));
+        }
+        let target = &target.for_kernel(&self.kernels[kernel].info);
         contain(|| {
-            let mut module = self.module.extract(&[id], self.variables.addressed());
-            let root = FuncId(0);
-            // A helper that is tidied once is smaller at each of its calls.
-            for func in module.functions.iter_mut().skip(1) {
-                passes::promote_slots(func);
-                passes::clean_up(func, &module.globals);
+            let mut module = self.flatten(id)?;
+            if variant.check != check::Mode::Off {
+                check::check_images(&mut module[ROOT]);
             }
-            passes::flatten(&mut module, root)?;
-            module.functions.truncate(1);
+            offramp_builtins::expand_images(&mut module, &variant.bindings, target)?;
             offramp_builtins::expand(&mut module, target)?;
-            passes::inline_calls(&mut module, root)?;
+            passes::inline_calls(&mut module, ROOT)?;
             Ok(ir::lower::lower_kernel(module, &self.variables, variant, target)?)
         })
     }

@@ -24,7 +24,7 @@ impl Block {
 }
 
 bitflags::bitflags! {
-    /// What an instruction may assume or must respect. All but `VOLATILE` may be ignored.
+    /// What an instruction may assume or must respect. All but `VOLATILE` and `RACY` may be ignored.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
     pub struct Flags: u16 {
         /// A result that the program uses did not overflow as a signed number.
@@ -51,6 +51,8 @@ bitflags::bitflags! {
         const VOLATILE = 1 << 10;
         /// Nothing writes the loaded memory during the launch.
         const INVARIANT = 1 << 11;
+        /// The load may race with a write. It gives one value all the same, and is not repeated.
+        const RACY = 1 << 12;
         /// All that `-cl-fast-relaxed-math` allows.
         const FAST = 0b11_1111_1100;
     }

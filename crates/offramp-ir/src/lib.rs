@@ -48,6 +48,7 @@ pub use error::{Error, Result};
 pub use ext::ExtOp;
 pub use fold::fold_lane;
 pub use function::{Block, BlockData, Flags, Function, Inst, Loc, Value};
+pub use host::op::CpuOp;
 pub use link::link;
 pub use module::{
     Access, ArgInfo, ArgKind, FuncId, Global, GlobalId, KernelInfo, Linkage, Module, Qualifiers,

@@ -40,8 +40,8 @@ pub use offramp_core::{
 };
 pub use platform::{PlatformStatus, Runtime};
 pub use program::{
-    Arg, Generator, Kernel, Module, Occupancy, PRINTF_BUFFER_BYTES, Packed, Param, ParamKind,
-    Program, Range, Toolchain,
+    Arg, Bounds, Check, FaultHook, Generator, Kernel, Module, Occupancy, PRINTF_BUFFER_BYTES,
+    Packed, Param, ParamKind, Program, Range, Toolchain,
 };
 pub use queue::{Blocking, Queue, Recording};
 pub use transfer::{Location, Pitched};

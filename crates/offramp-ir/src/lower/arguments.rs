@@ -41,13 +41,22 @@ pub(super) fn mark_invariant_loads(func: &mut Function, info: &KernelInfo) {
     }
 }
 
-pub(super) fn lower(func: &mut Function, info: &KernelInfo, launch: &mut Launch) -> Result<()> {
+/// Places the kernel's own arguments, which hidden ones then follow.
+pub(super) fn lay_out(
+    func: &Function,
+    info: &KernelInfo,
+    launch: &mut Launch,
+) -> Result<Vec<Param>> {
     let params = lay_out_params(&func.name, &info.args)?;
     launch.arg_bytes = params.last().map_or(0, |last| last.offset + last.size);
     launch.arg_align = params.iter().map(|param| param.align).max().unwrap_or(1);
+    Ok(params)
+}
+
+pub(super) fn lower(func: &mut Function, info: &KernelInfo, params: &[Param], launch: &Launch) {
     let mut aliases = Aliases::default();
     func.prepend(|b| {
-        for ((arg, &param), value) in info.args.iter().zip(&params).zip(b.func.params().to_vec()) {
+        for ((arg, &param), value) in info.args.iter().zip(params).zip(b.func.params().to_vec()) {
             let ty = b.ty(value);
             let read = match arg.kind {
                 ArgKind::Pointer(Space::Local) => {
@@ -64,7 +73,6 @@ pub(super) fn lower(func: &mut Function, info: &KernelInfo, launch: &mut Launch)
     });
     aliases.apply(func);
     func.clear_params();
-    Ok(())
 }
 
 /// Makes a hidden argument of each texture that the kernel reads.

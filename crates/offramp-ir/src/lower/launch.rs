@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::{Checks, Mode};
 use crate::image::Descriptor;
 use crate::{ArgInfo, ArgKind, Builder, Error, Op, Result, Space, Type, Value};
 
@@ -25,6 +26,8 @@ pub struct Variant {
     pub general: bool,
     /// Its images and samplers. Empty when no launch is in view, and then any will do.
     pub bindings: Bindings,
+    /// What it checks as it runs.
+    pub check: Mode,
 }
 
 impl Variant {
@@ -145,6 +148,8 @@ pub struct Launch {
     pub extra_local_bytes: u32,
     /// The memory that one work-item's arrays take.
     pub private_bytes: u64,
+    /// What its checks need, if it is checked.
+    pub checks: Option<Checks>,
 }
 
 impl Launch {
@@ -177,13 +182,19 @@ impl Launch {
         }
     }
 
+    /// Adds 8 bytes to the block, and gives their offset.
+    pub(crate) fn add_word(&mut self) -> u32 {
+        let offset = self.arg_bytes.next_multiple_of(8);
+        (self.arg_bytes, self.arg_align) = (offset + 8, self.arg_align.max(8));
+        offset
+    }
+
     /// Reads `hidden`, adding it to the block on first use.
-    pub(super) fn read(&mut self, b: &mut Builder<'_>, hidden: Hidden) -> Value {
+    pub(crate) fn read(&mut self, b: &mut Builder<'_>, hidden: Hidden) -> Value {
         let known = self.hidden.iter().find(|entry| entry.0 == hidden).map(|entry| entry.1);
         let offset = known.unwrap_or_else(|| {
-            let offset = self.arg_bytes.next_multiple_of(8);
+            let offset = self.add_word();
             self.hidden.push((hidden, offset));
-            (self.arg_bytes, self.arg_align) = (offset + 8, self.arg_align.max(8));
             offset
         });
         let is_pointer = matches!(hidden, Hidden::Variables | Hidden::PrintfBuffer);

@@ -9,6 +9,7 @@ pub use globals::{Variable, Variables, local_bytes};
 pub use launch::{Bindings, Buffers, Geometry, Hidden, Launch, Param, Variant, lay_out_params};
 pub(crate) use queries::{group_items, linear_id, register};
 
+use crate::check::Checker;
 use crate::{
     Error, Function, LoweredKernel, Module, Op, Result, Target, cfg, host, legalize, passes,
 };
@@ -51,9 +52,14 @@ pub fn lower_kernel(
     let variant = Variant { group_size, ..variant.clone() };
 
     let mut launch = Launch::default();
+    let params = arguments::lay_out(&func, &info, &mut launch)?;
     arguments::mark_invariant_loads(&mut func, &info);
+    let mut checker = Checker::new(&variant, target, &module.files);
+    if let Some(checker) = &mut checker {
+        checker.check_accesses(&mut func, &module.globals, &info, &mut launch)?;
+    }
     let placed = globals::place(&mut func, &module.globals, variables, target, &mut launch)?;
-    arguments::lower(&mut func, &info, &mut launch)?;
+    arguments::lower(&mut func, &info, &params, &launch);
     arguments::lower_textures(&mut func, &mut launch);
     globals::lower_variables(&mut func, &placed, &mut launch);
     queries::lower(&mut func, &variant, target, &mut launch);
@@ -64,12 +70,18 @@ pub fn lower_kernel(
     passes::make_reducible(&mut func);
     passes::clean_up(&mut func, &placed.constants);
     launch.private_bytes = private_bytes(&func)?;
+    if let Some(checker) = &mut checker {
+        checker.check_flow(&mut func, &mut launch);
+    }
 
     let mut group = host::Outcome::default();
     if target.is_host() {
         group = host::run_whole_group(&mut func, group_size, launch.static_local_bytes, target);
     } else {
         crate::gpu::optimize(&mut func, &placed.constants);
+    }
+    if let Some(checker) = checker {
+        checker.finish(&mut func, &mut launch);
     }
     legalize::late(&mut func, target);
     cfg::split_phi_edges(&mut func);
@@ -90,6 +102,16 @@ pub fn lower_kernel(
         files: module.files,
     };
     Ok(Lowered { kernel, launch, explanation: group.explanation })
+}
+
+/// Answers the work-item queries that `func` has so far.
+pub(crate) fn answer_queries(
+    func: &mut Function,
+    variant: &Variant,
+    target: &Target,
+    launch: &mut Launch,
+) {
+    queries::lower(func, variant, target, launch);
 }
 
 fn reject_high_operations(func: &Function) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use offramp_binary::{Format, identify};
 use offramp_compiler::spirv::ReadOptions;
-use offramp_core::{Error, Result};
+use offramp_core::{Error, Result, fork};
 
 use super::{Module, Program};
-use crate::Device;
+use crate::{Device, trace};
 
 impl Device {
     /// Loads native code, SPIR-V, or LLVM bitcode for the device's own triple.
@@ -19,7 +19,7 @@ impl Device {
         match identify(bytes) {
             Some(Format::SpirV) => self.program(&whole_module(bytes)?),
             // SAFETY: the caller vouches for the code, which is only translated.
-            Some(Format::LlvmBitcode) => unsafe { self.load_native(&self.compile_bitcode(bytes)?) },
+            Some(Format::LlvmBitcode) => unsafe { self.load_native(&self.translate(bytes)?) },
             // SAFETY: the contracts are the same.
             _ => unsafe { self.load_native(bytes) },
         }
@@ -29,9 +29,15 @@ impl Device {
     pub fn check_any(self, bytes: &[u8]) -> Result<()> {
         match identify(bytes) {
             Some(Format::SpirV) => whole_module(bytes).and_then(|_| self.generator()).map(drop),
-            Some(Format::LlvmBitcode) => self.check_native(&self.compile_bitcode(bytes)?),
+            Some(Format::LlvmBitcode) => self.check_native(&self.translate(bytes)?),
             _ => self.check_native(bytes),
         }
+    }
+
+    fn translate(self, bitcode: &[u8]) -> Result<Vec<u8>> {
+        let _span = trace::compile(format_args!("compile bitcode"));
+        fork::check()?;
+        self.compile_bitcode(bitcode)
     }
 }
 

@@ -4,7 +4,7 @@ use offramp_compiler::ir::image::Sampler;
 use offramp_core::{Address, Error, Result};
 use smallvec::SmallVec;
 
-use super::{Kernel, Packed, Param, ParamKind, Range};
+use super::{Bounds, Check, Kernel, Packed, Param, ParamKind, Range};
 use crate::memory::INLINE_USES;
 use crate::{Access, Image, ImageArg, Memory, Queue, Use};
 
@@ -91,6 +91,7 @@ impl Queue {
         let mut uses: SmallVec<[Use<'_>; INLINE_USES]> = SmallVec::new();
         let mut local: SmallVec<[usize; INLINE_USES]> = SmallVec::new();
         let mut images: SmallVec<[ImageArg<'_>; 4]> = SmallVec::new();
+        let mut bounds = Vec::new();
         let mut params = kernel.params().iter();
         for arg in args {
             if let Arg::Local(bytes) = *arg {
@@ -106,17 +107,24 @@ impl Queue {
             let slot = &mut block[param.offset..][..param.size];
             match *arg {
                 Arg::Value(bytes) => slot.copy_from_slice(bytes),
-                Arg::Memory { memory, offset, access, .. } => {
+                Arg::Memory { memory, offset, len, mut access } => {
                     let address = memory.pointer_for(self.device(), offset)?;
                     slot[..POINTER_BYTES].copy_from_slice(&address.to_ne_bytes());
+                    if kernel.check() != Check::Off {
+                        let param = kernel.params().len() - params.len() - 1;
+                        bounds.push(bounds_of(param, memory, offset, len, access)?);
+                        // It may stop before it has written everything.
+                        access = access.min(Access::Write);
+                    }
                     uses.push(Use { memory, access });
                 }
                 Arg::Local(_) => {}
                 Arg::Image { image, memory, access } => {
                     image.device().expect_user("image", self.device())?;
                     slot.copy_from_slice(&image.descriptor().to_bytes());
-                    images.push(ImageArg { image, revision: None });
-                    uses.push(Use { memory, access });
+                    images.push(ImageArg { image, revision: Some(memory.writes()) });
+                    let most = if kernel.check() == Check::Off { access } else { Access::Write };
+                    uses.push(Use { memory, access: access.min(most) });
                 }
                 Arg::Sampler(sampler) => slot.copy_from_slice(&sampler.to_bits().to_le_bytes()),
             }
@@ -124,10 +132,29 @@ impl Queue {
         if params.next().is_some() {
             return Err(refusal(kernel, args));
         }
-        let packed = Packed { args: block, local: &local, uses: &uses, images: &images };
+        let packed = Packed {
+            args: block,
+            local: &local,
+            uses: &uses,
+            images: &images,
+            bounds: &bounds,
+            on_fault: None,
+        };
         // SAFETY: the contracts are the same, and `uses` lists the memory in `args`.
         unsafe { self.launch_with(kernel, range, &packed) }
     }
+}
+
+/// What a checked kernel may do with these bytes of `memory`.
+fn bounds_of(
+    param: usize,
+    memory: &Memory,
+    offset: usize,
+    size: usize,
+    access: Access,
+) -> Result<Bounds> {
+    let start = memory.at(offset, size)?;
+    Ok(Bounds { param, size, writable: access != Access::Read && start.expect_writable().is_ok() })
 }
 
 impl Arg<'_> {

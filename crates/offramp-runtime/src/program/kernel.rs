@@ -7,7 +7,7 @@ use offramp_core::{KernelLimits, Result};
 
 use super::image::Entry;
 use super::portable::Portable;
-use super::range;
+use super::{Check, range};
 use crate::Device;
 
 /// The finest step between the group sizes that [`Kernel::occupancy`] tries.
@@ -57,6 +57,7 @@ pub struct Occupancy {
     pub groups_per_unit: u32,
 }
 
+#[derive(Clone)]
 pub(super) struct Signature {
     pub(super) name: String,
     pub(super) params: Vec<Param>,
@@ -86,6 +87,7 @@ pub(super) struct Shared {
     device: Device,
     pub(super) signature: Signature,
     pub(super) body: Body,
+    pub(super) check: Check,
 }
 
 /// A function that can be launched. It keeps its program's code and variables loaded.
@@ -94,7 +96,13 @@ pub struct Kernel(pub(super) Arc<Shared>);
 
 impl Kernel {
     pub(super) fn new(device: Device, signature: Signature, body: Body) -> Self {
-        Self(Arc::new(Shared { device, signature, body }))
+        Self(Arc::new(Shared { device, signature, body, check: Check::Off }))
+    }
+
+    /// This kernel, whose code is `body`, with other checks.
+    pub(super) fn checking(&self, body: Body, check: Check) -> Self {
+        let (device, signature) = (self.0.device, self.0.signature.clone());
+        Self(Arc::new(Shared { device, signature, body, check }))
     }
 
     /// The device that it runs on.

@@ -6,12 +6,13 @@ use super::args::mismatch;
 use super::image::Entry;
 use super::kernel::Body;
 use super::portable::Call;
-use super::{Kernel, Range, range};
+use super::{Bounds, FaultHook, Kernel, Range, range};
 use crate::timeline::Op;
+use crate::trace::Work;
 use crate::{Blocking, ImageArg, Queue, Use};
 
 /// The arguments of a launch, laid out by the caller.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Packed<'a> {
     /// The block that [`Kernel::params`] describes. It may have padding at its end.
     pub args: &'a [u8],
@@ -21,6 +22,32 @@ pub struct Packed<'a> {
     pub uses: &'a [Use<'a>],
     /// The image of each descriptor in the block, in order.
     pub images: &'a [ImageArg<'a>],
+    /// For a checked kernel. A pointer with no entry may reach the allocation that it points into.
+    pub bounds: &'a [Bounds],
+    /// For a checked kernel.
+    pub on_fault: Option<&'a FaultHook>,
+}
+
+impl std::fmt::Debug for Packed<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} bytes of arguments", self.args.len())
+    }
+}
+
+impl<'a> Packed<'a> {
+    /// The launch of `kernel` with these arguments.
+    #[inline]
+    fn call(&self, kernel: &'a Kernel, range: &'a Range) -> Result<Call<'a>> {
+        let Self { args, local, uses, images, bounds, on_fault } = *self;
+        let Some(args) = args.get(..kernel.args_size()) else {
+            let (given, wanted) = (args.len(), kernel.args_size());
+            return Err(mismatch(
+                kernel,
+                format!("{given} bytes were given, but its parameters take {wanted}"),
+            ));
+        };
+        Ok(Call { kernel, range, args, local, uses, images, bounds, on_fault })
+    }
 }
 
 impl Kernel {
@@ -28,7 +55,17 @@ impl Kernel {
     pub fn prepare(&self, range: &Range) -> Result<()> {
         match &self.0.body {
             Body::Native(_) => Ok(()),
-            Body::Portable(program, index) => program.prepare(*index, self, range),
+            Body::Portable(program, index) => program.prepare(*index, self, range, None),
+        }
+    }
+
+    /// As [`Kernel::prepare`], for the images and samplers in `packed`.
+    pub fn prepare_with(&self, range: &Range, packed: &Packed<'_>) -> Result<()> {
+        match &self.0.body {
+            Body::Native(_) => Ok(()),
+            Body::Portable(program, index) => {
+                program.prepare(*index, self, range, Some(&packed.call(self, range)?))
+            }
         }
     }
 
@@ -62,7 +99,9 @@ impl Queue {
         uses: &[Use<'_>],
     ) -> Result<()> {
         // SAFETY: the contracts are the same.
-        unsafe { self.launch_with(kernel, range, &Packed { args, local, uses, images: &[] }) }
+        unsafe {
+            self.launch_with(kernel, range, &Packed { args, local, uses, ..Packed::default() })
+        }
     }
 
     /// Launches as [`Queue::launch_packed`] does, with images too.
@@ -76,23 +115,16 @@ impl Queue {
         range: &Range,
         packed: &Packed<'_>,
     ) -> Result<()> {
-        let Packed { args, local, uses, images } = *packed;
         kernel.device().expect_user("kernel", self.device())?;
-        let Some(args) = args.get(..kernel.args_size()) else {
-            let (given, wanted) = (args.len(), kernel.args_size());
-            return Err(mismatch(
-                kernel,
-                format!("{given} bytes were given, but its parameters take {wanted}"),
-            ));
-        };
+        let call = packed.call(kernel, range)?;
         self.keep_for_replay(kernel);
         match &kernel.0.body {
             Body::Portable(program, index) => {
-                let call = Call { kernel, range, args, local, uses, images };
                 // SAFETY: the contracts are the same, and the block has been cut to size.
                 unsafe { program.launch(self, *index, &call) }
             }
             Body::Native(entry) => {
+                let Call { args, local, uses, .. } = call;
                 let grid = native_grid(kernel, entry, range, local)?;
                 if grid.groups.contains(&0) {
                     return Ok(());
@@ -100,7 +132,14 @@ impl Queue {
                 let launch = Command::Launch { kernel: entry.raw, grid, args };
                 // SAFETY: the grid and the block's size are checked, the module outlives the work
                 // that is on its device, and the caller vouches for the rest.
-                unsafe { self.push(Op::Command(launch), uses, Blocking::No) }
+                unsafe {
+                    self.push_traced(
+                        || Work::launch(kernel, grid),
+                        Op::Command(launch),
+                        uses,
+                        Blocking::No,
+                    )
+                }
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod any;
 mod args;
+mod checked;
 mod image;
 mod kernel;
 mod launch;
@@ -13,10 +14,12 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_core::{Error, Result};
-use parking_lot::Mutex;
 
 pub use self::args::Arg;
+pub(crate) use self::checked::check_setting;
+pub use self::checked::{Bounds, Check, FaultHook};
 pub use self::kernel::{Kernel, Occupancy, Param, ParamKind};
 pub use self::launch::Packed;
 use self::native::Native;
@@ -32,7 +35,11 @@ const NAMES_SHOWN: usize = 12;
 ///
 /// It is unloaded when its last clone, kernel and variable are gone and the work on them is done.
 #[derive(Clone)]
-pub struct Program(Arc<Shared>);
+pub struct Program {
+    shared: Arc<Shared>,
+    /// What its kernels check.
+    check: Check,
+}
 
 struct Shared {
     device: Device,
@@ -48,17 +55,18 @@ enum Code {
 
 impl Program {
     fn new(device: Device, code: Code) -> Self {
-        Self(Arc::new(Shared { device, code, variables: Mutex::default() }))
+        let shared = Arc::new(Shared { device, code, variables: Mutex::default() });
+        Self { shared, check: Check::Off }
     }
 
     /// The device that it is loaded on.
     pub fn device(&self) -> Device {
-        self.0.device
+        self.shared.device
     }
 
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Vec<&str> {
-        match &self.0.code {
+        match &self.shared.code {
             Code::Native(code) => code.kernel_names(),
             Code::Portable(code) => code.kernel_names(),
         }
@@ -66,7 +74,7 @@ impl Program {
 
     /// The names of its global variables.
     pub fn variable_names(&self) -> Vec<&str> {
-        match &self.0.code {
+        match &self.shared.code {
             Code::Native(code) => code.variable_names(),
             Code::Portable(code) => code.variable_names(),
         }
@@ -78,10 +86,11 @@ impl Program {
     /// [`Error::NotFound`], which lists the kernels that there are.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let index = position("kernel", name, &self.kernel_names())?;
-        match &self.0.code {
-            Code::Native(code) => code.kernel(index),
-            Code::Portable(code) => code.kernel(index),
-        }
+        let kernel = match &self.shared.code {
+            Code::Native(code) => code.kernel(index)?,
+            Code::Portable(code) => code.kernel(index)?,
+        };
+        kernel.with_check(self.check)
     }
 
     /// The global variable called `name`. Copies to and from it are ordered against each other,
@@ -91,12 +100,12 @@ impl Program {
     /// # Errors
     /// [`Error::NotFound`], which lists the variables that there are.
     pub fn variable(&self, name: &str) -> Result<Memory> {
-        let mut variables = self.0.variables.lock();
+        let mut variables = self.shared.variables.lock();
         if let Some(known) = variables.get(name) {
             return Ok(known.clone());
         }
         let index = position("variable", name, &self.variable_names())?;
-        let memory = match &self.0.code {
+        let memory = match &self.shared.code {
             Code::Native(code) => code.variable(index)?,
             Code::Portable(code) => code.variable(index)?,
         };

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use offramp_core::{Error, Result};
+use offramp_core::{Error, Result, fork};
 
 use super::image::Image;
 use super::kernel::{Body, Signature};
 use super::{Code, Kernel, Param, ParamKind, Program};
-use crate::{Device, Memory};
+use crate::{Device, Memory, trace};
 
 pub(super) struct Native {
     image: Arc<Image>,
@@ -24,6 +24,9 @@ impl Device {
     /// # Errors
     /// [`Error::InvalidBinary`], which says what was found and what the device wants.
     pub unsafe fn load_native(self, bytes: &[u8]) -> Result<Program> {
+        let _span = trace::compile(format_args!("load native code"));
+        fork::check()?;
+        let _whole = fork::postpone();
         let chosen = self.select(bytes)?;
         // SAFETY: `select` checked the image's bounds and target, and the caller vouches for it.
         let image = unsafe { Image::load(self, &chosen.bytes) }?;

@@ -1,5 +1,6 @@
 //! The image and sampler arguments of a launch: what its code is specialised on, and its textures.
 
+use offramp_compiler::ir::KernelInfo;
 use offramp_compiler::ir::image::{Descriptor, Sampler};
 use offramp_compiler::{Bindings, Hidden, Launch};
 use offramp_core::Result;
@@ -13,8 +14,9 @@ use crate::{Memory, Queue};
 /// What the call's code may assume about its images and samplers.
 ///
 /// # Errors
-/// If the call does not list exactly the images that its block describes.
-pub(super) fn bindings(call: &Call<'_>) -> Result<Bindings> {
+/// If the call does not list exactly the images that its block describes, or one is not of
+/// the shape that the kernel declares.
+pub(super) fn bindings(call: &Call<'_>, declared: &KernelInfo) -> Result<Bindings> {
     let (mut bindings, mut images) = (Bindings::new(), call.images.iter());
     for (index, param) in call.kernel.params().iter().enumerate() {
         let bytes = &call.args[param.offset..][..param.size];
@@ -23,10 +25,18 @@ pub(super) fn bindings(call: &Call<'_>) -> Result<Bindings> {
                 bindings.push(Sampler::from_bits(bytes[0].into()).to_bits() as u16);
             }
             ParamKind::Image => {
-                let descriptor = images.next().map(|arg| arg.image.descriptor());
-                let descriptor = descriptor.filter(|one| Descriptor::to_bytes(*one) == bytes);
+                let image = images.next().map(|arg| arg.image);
+                let image = image.filter(|one| Descriptor::to_bytes(one.descriptor()) == bytes);
                 let refusal = || mismatch(call.kernel, format!("argument {index} is no image"));
-                bindings.push(descriptor.ok_or_else(refusal)?.binding);
+                let image = image.ok_or_else(refusal)?;
+                let given = image.layout().kind();
+                if let Some(wanted) = declared.args[index].image.filter(|one| one.shape != given) {
+                    let wanted = wanted.name();
+                    let reason =
+                        format!("argument {index} is an `image{given}_t`, not an `{wanted}`");
+                    return Err(mismatch(call.kernel, reason));
+                }
+                bindings.push(image.descriptor().binding);
             }
             _ => {}
         }

@@ -3,15 +3,21 @@
 //! A backend runs equal groups, up to a limit along each axis. A range that ends in a partial group,
 //! or passes that limit, is cut into pieces; hidden arguments tell each where it lies in the whole.
 
+use std::sync::Arc;
+
+use offramp_compiler::ir::check::Checks;
 use offramp_compiler::{Buffers, Geometry, Hidden, Variant};
 use offramp_core::{Command, Error, Grid, Result};
 use smallvec::SmallVec;
 
+use super::variants::Compiled;
 use super::{Portable, images, printf};
 use crate::memory::INLINE_USES;
 use crate::program::args::{ArgBlock, mismatch};
-use crate::program::{Kernel, ParamKind, Range, range};
+use crate::program::checked::{Watch, report_faults};
+use crate::program::{Bounds, FaultHook, Kernel, ParamKind, Range, range};
 use crate::timeline::Op;
+use crate::trace::Work;
 use crate::{Access, Blocking, ImageArg, Queue, Use};
 
 /// Each `local` pointer argument is aligned for the widest vector.
@@ -73,6 +79,8 @@ pub(in crate::program) struct Call<'a> {
     pub(in crate::program) local: &'a [usize],
     pub(in crate::program) uses: &'a [Use<'a>],
     pub(in crate::program) images: &'a [ImageArg<'a>],
+    pub(in crate::program) bounds: &'a [Bounds],
+    pub(in crate::program) on_fault: Option<&'a FaultHook>,
 }
 
 /// A range, checked and cut into the pieces that a backend can launch.
@@ -107,20 +115,22 @@ impl Plan {
 }
 
 impl Portable {
-    /// Compiles what a launch of `kernel`, this program's kernel `index`, over `range` would.
+    /// Compiles what a launch of `kernel`, this program's kernel `index`, over `range` would. Code
+    /// for images or samplers depends on the arguments, so it needs the whole `call`.
     pub(in crate::program) fn prepare(
         &self,
         index: usize,
         kernel: &Kernel,
         range: &Range,
+        call: Option<&Call<'_>>,
     ) -> Result<()> {
         let Some(plan) = self.plan(index, kernel, range)? else { return Ok(()) };
-        if kernel.0.signature.has_bindings {
-            // Its code depends on the arguments.
-            return Ok(());
-        }
         let mut wanted = Variant::default();
-        wanted.general = plan.general;
+        (wanted.general, wanted.check) = (plan.general, kernel.check());
+        if kernel.0.signature.has_bindings {
+            let Some(call) = call else { return Ok(()) };
+            wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
+        }
         plan.for_each_piece(|_, groups, size| {
             self.variant_for(index, groups, size, &mut wanted).map(drop)
         })
@@ -139,9 +149,9 @@ impl Portable {
         let dynamic_local = self.unpack(index, call, &mut block)?;
         let Some(plan) = self.plan(index, call.kernel, call.range)? else { return Ok(()) };
         let mut wanted = Variant::default();
-        wanted.general = plan.general;
+        (wanted.general, wanted.check) = (plan.general, call.kernel.check());
         if call.kernel.0.signature.has_bindings {
-            wanted.bindings = images::bindings(call)?;
+            wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
         }
         let mut pieces = Pieces {
             portable: self,
@@ -152,12 +162,20 @@ impl Portable {
             dynamic_local,
             wanted,
             printed: false,
+            watches: Vec::new(),
         };
+        let geometry = plan.geometry;
         // SAFETY: the caller vouches for the whole range, and each piece is a part of it.
         plan.for_each_piece(|geometry, groups, size| unsafe {
             pieces.launch(geometry, groups, size)
         })?;
-        if pieces.printed { printf::flush(queue, self.printf_buffer()?) } else { Ok(()) }
+        if pieces.printed {
+            printf::flush(queue, self.printf_buffer()?)?;
+        }
+        if pieces.watches.is_empty() {
+            return Ok(());
+        }
+        report_faults(queue, call, geometry, pieces.watches)
     }
 
     /// `None` for a range with no work-items.
@@ -244,6 +262,8 @@ struct Pieces<'a> {
     /// All but the group size.
     wanted: Variant,
     printed: bool,
+    /// One for each checked variant that has run.
+    watches: Vec<Watch>,
 }
 
 impl Pieces<'_> {
@@ -261,13 +281,74 @@ impl Pieces<'_> {
         range::check_fit(kernel, &compiled.entry.limits, group_size.iter().product())?;
         let dynamic = self.dynamic_local.saturating_add(compiled.layout.extra_local_bytes.into());
         let dynamic_local = range::check_local(kernel, &compiled.entry.limits, dynamic)?;
+        let grid = Grid { groups, group_size, dynamic_local };
+        // SAFETY: the grid is checked, and the caller vouches for the rest.
+        unsafe {
+            match &compiled.checks {
+                None => self.push(compiled, geometry, grid, self.call.uses),
+                Some(checks) => self.push_checked(compiled, checks, geometry, grid),
+            }
+        }
+    }
 
+    /// # Safety
+    /// As [`Pieces::push`]. `checks` are those of `compiled`.
+    #[inline(never)]
+    unsafe fn push_checked(
+        &mut self,
+        compiled: &Compiled,
+        checks: &Arc<Checks>,
+        geometry: &Geometry,
+        mut grid: Grid,
+    ) -> Result<()> {
+        let (portable, call) = (self.portable, self.call);
+        let known = self.watches.iter().position(|watch| watch.is_for(checks));
+        let watch = match known {
+            Some(index) => self.watches.swap_remove(index),
+            None => Watch::new(
+                self.queue,
+                call,
+                checks,
+                &portable.census,
+                geometry,
+                grid.dynamic_local,
+            )?,
+        };
+        if let Some(bytes) = watch.local_bytes() {
+            // The host's local memory is ordinary memory, so its limit need not count the shadow.
+            grid.dynamic_local = match u32::try_from(bytes) {
+                Ok(bytes) if portable.generator.target.is_host() => bytes,
+                _ => range::check_local(call.kernel, &compiled.entry.limits, bytes)?,
+            };
+        }
+        watch.fill(self.block.first(compiled.layout.arg_bytes as usize));
+        let is_safe = call.kernel.check().is_safe();
+        let variables = if is_safe { portable.written_variables(self.index)? } else { Vec::new() };
+        let written = variables.iter().map(|memory| Use { memory, access: Access::Write });
+        let uses: Vec<_> = call.uses.iter().copied().chain(watch.uses()).chain(written).collect();
+        // SAFETY: the caller vouches for the launch, and what the checks add to it is listed.
+        unsafe { self.push(compiled, geometry, grid, &uses) }?;
+        self.watches.push(watch);
+        Ok(())
+    }
+
+    /// # Safety
+    /// As [`Pieces::launch`]. `grid` is within the limits of `compiled`, and `uses` holds the call's.
+    #[inline]
+    unsafe fn push(
+        &mut self,
+        compiled: &Compiled,
+        geometry: &Geometry,
+        grid: Grid,
+        uses: &[Use<'_>],
+    ) -> Result<()> {
+        let (portable, kernel) = (self.portable, self.call.kernel);
         let variables = portable.variables.as_ref().map_or(0, |variables| variables.address());
         let mut buffers = Buffers { variables, printf: 0 };
         let args = self.block.first(compiled.layout.arg_bytes as usize);
         let textures;
         let (mut with_textures, mut with_printf): (Uses<'_>, Uses<'_>);
-        let mut uses = self.call.uses;
+        let mut uses = uses;
         if !self.call.images.is_empty() {
             // SAFETY: the caller vouches for the images, whose bindings chose this code.
             textures =
@@ -284,11 +365,11 @@ impl Pieces<'_> {
             (buffers.printf, uses, self.printed) = (memory.address(), &with_printf, true);
         }
         compiled.layout.fill(args, geometry, &buffers);
-        let grid = Grid { groups, group_size, dynamic_local };
+        let work = || Work::launch(kernel, grid).continued(geometry.first_group != [0; 3]);
         let launch = Command::Launch { kernel: compiled.entry.raw, grid, args };
         // SAFETY: the grid is checked and the block has the variant's layout. Its code and the
         // variables outlive the work on their device, and the caller vouches for the rest.
-        unsafe { self.queue.push(Op::Command(launch), uses, Blocking::No) }
+        unsafe { self.queue.push_traced(work, Op::Command(launch), uses, Blocking::No) }
     }
 }
 

@@ -9,6 +9,7 @@ mod variants;
 
 use std::sync::{Arc, OnceLock};
 
+use offramp_compiler::ir::check::Survey;
 use offramp_compiler::ir::{ArgKind, Space};
 use offramp_compiler::{CodeGenerator, Target};
 use offramp_core::{DeviceInfo, Error, MemoryKind, Result};
@@ -17,6 +18,7 @@ pub(super) use self::launch::Call;
 pub use self::module::Module;
 pub use self::printf::PRINTF_BUFFER_BYTES;
 use self::variants::Variants;
+use super::checked::Census;
 use super::kernel::{Body, Signature};
 use super::{Code, Kernel, Param, ParamKind, Program};
 use crate::{Access, Blocking, Device, Location, Memory, Use, watcher};
@@ -51,9 +53,12 @@ pub(super) struct Portable {
     /// The one copy of the program's variables, which all variants share.
     variables: Option<Arc<Variables>>,
     printf: OnceLock<Memory>,
+    /// Those of the visible variables that have been asked for.
+    named: Vec<OnceLock<Memory>>,
+    census: Census,
 }
 
-/// Launches do not declare their use of the variables, as that would run them one at a time.
+/// Only safe launches declare their use of the variables, as that runs them one at a time.
 struct Variables {
     memory: Memory,
     offset: usize,
@@ -109,6 +114,8 @@ impl Device {
             generator,
             variants: compiled.kernels().iter().map(|_| Variants::default()).collect(),
             variables: variables.transpose()?,
+            named: layout.symbols.iter().map(|_| OnceLock::new()).collect(),
+            census: Census::default(),
             compiled,
             printf: OnceLock::new(),
         };
@@ -151,6 +158,18 @@ impl Portable {
         Ok(Kernel::new(self.device, signature, Body::Portable(Arc::clone(self), index)))
     }
 
+    pub(super) fn survey(&self, kernel: usize) -> Result<&Survey> {
+        self.compiled.survey(kernel).map_err(module::convert)
+    }
+
+    /// The variables that `kernel` may write, and that the host may have a view of.
+    fn written_variables(&self, kernel: usize) -> Result<Vec<Memory>> {
+        let writes = self.survey(kernel)?.writes_variables;
+        let symbols = self.compiled.variables().symbols.iter().enumerate();
+        let written = symbols.filter(|(_, symbol)| writes && symbol.writable);
+        written.map(|(index, _)| self.variable(index)).collect()
+    }
+
     pub(super) fn variable(&self, index: usize) -> Result<Memory> {
         let declared = &self.compiled.variables().symbols[index];
         let variables = self
@@ -158,6 +177,8 @@ impl Portable {
             .as_ref()
             .ok_or_else(|| Error::NotFound(format!("`{}` has no storage", declared.name)))?;
         let (address, owner) = (variables.address() + declared.offset, Arc::clone(variables));
-        Ok(Memory::variable(self.device, address, declared.size as usize, declared.writable, owner))
+        let (size, writable) = (declared.size as usize, declared.writable);
+        let describe = || Memory::variable(self.device, address, size, writable, owner);
+        Ok(self.named[index].get_or_init(describe).clone())
     }
 }

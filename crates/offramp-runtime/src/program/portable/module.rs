@@ -1,13 +1,15 @@
 //! Portable code that belongs to no device.
 
 use std::fmt;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use offramp_compiler::cache::Cache;
 use offramp_compiler::clc::Request;
 use offramp_compiler::ir;
 use offramp_compiler::spirv::ReadOptions;
-use offramp_core::{Error, Result};
+use offramp_core::{Error, Result, fork};
+
+use crate::trace;
 
 /// A translation unit or a linked program. Clones are the same module.
 #[derive(Clone)]
@@ -30,6 +32,7 @@ impl Module {
     /// # Errors
     /// [`Error::InvalidBinary`] names what is invalid or unsupported in it.
     pub fn from_spirv(bytes: &[u8], options: &ReadOptions) -> Result<Self> {
+        let _span = trace::compile(format_args!("read SPIR-V"));
         let code = offramp_compiler::read(bytes, options).map_err(|error| match error {
             offramp_compiler::Error::Unsupported(text) => Error::InvalidBinary(text),
             other => convert(other),
@@ -43,6 +46,7 @@ impl Module {
     /// [`Error::Compile`] with clang's diagnostics, [`Error::InvalidValue`] for bad options, and
     /// [`Error::Unavailable`] without clang.
     pub fn from_source(request: &Request<'_>) -> Result<Self> {
+        let _span = trace::compile(format_args!("compile OpenCL C"));
         let (code, log) = offramp_compiler::compile_source(request, cache()?).map_err(convert)?;
         Ok(Self::new(code, log))
     }
@@ -52,6 +56,7 @@ impl Module {
     /// # Errors
     /// [`Error::Compile`] for a symbol that is defined twice, or with two types.
     pub fn link<'a>(modules: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
+        let _span = trace::compile(format_args!("link"));
         let parts = modules.into_iter().map(|module| module.0.code.clone()).collect();
         Ok(Self::new(offramp_compiler::link(parts).map_err(convert)?, String::new()))
     }
@@ -78,7 +83,7 @@ impl Module {
     pub fn executable(&self) -> Result<&Arc<offramp_compiler::Program>> {
         let build =
             || offramp_compiler::Program::new(self.0.code.clone()).map(Arc::new).map_err(convert);
-        self.0.executable.get_or_init(build).as_ref().map_err(Error::clone)
+        fork::get_or_init(&self.0.executable, build)?.as_ref().map_err(Error::clone)
     }
 }
 
@@ -91,8 +96,8 @@ impl fmt::Debug for Module {
 }
 
 pub(super) fn cache() -> Result<&'static Cache> {
-    static CACHE: LazyLock<Result<Cache>> = LazyLock::new(Cache::from_env);
-    CACHE.as_ref().map_err(Error::clone)
+    static CACHE: OnceLock<Result<Cache>> = OnceLock::new();
+    fork::get_or_init(&CACHE, Cache::from_env)?.as_ref().map_err(Error::clone)
 }
 
 pub(super) fn convert(error: offramp_compiler::Error) -> Error {

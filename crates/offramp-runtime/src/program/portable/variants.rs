@@ -3,15 +3,17 @@
 //! Code that knows its group size is faster, but each size costs a compile. So a kernel is
 //! specialised for its first few sizes and for large launches, and otherwise shares one variant.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use offramp_compiler::Variant;
-use offramp_core::{KernelLimits, Result};
-use parking_lot::Mutex;
+use offramp_compiler::ir::check::Checks;
+use offramp_core::sync::Mutex;
+use offramp_core::{KernelLimits, Result, fork};
 
 use super::Portable;
 use super::module::{cache, convert};
 use crate::program::image::{Entry, Image};
+use crate::trace;
 
 /// A kernel with fewer variants than this is specialised for any launch.
 const FEW_VARIANTS: usize = 3;
@@ -23,6 +25,8 @@ pub(super) struct Compiled {
     variant: Variant,
     pub(super) entry: Entry,
     pub(super) layout: offramp_compiler::Launch,
+    /// Taken out of the layout, for launches to share.
+    pub(super) checks: Option<Arc<Checks>>,
     next: OnceLock<Box<Compiled>>,
 }
 
@@ -60,7 +64,15 @@ impl Portable {
         if let Some(compiled) = variants.find(wanted) {
             return Ok(compiled);
         }
-        let count = variants.iter().filter(|one| one.variant.bindings == wanted.bindings).count();
+        if wanted.general && wanted.check.finds_races() && self.generator.target.is_host() {
+            // Pieces that run the same code can share one shadow.
+            wanted.group_size = None;
+            return self.variant(kernel, wanted);
+        }
+        let is_alike = |one: &&Compiled| {
+            one.variant.bindings == wanted.bindings && one.variant.check == wanted.check
+        };
+        let count = variants.iter().filter(is_alike).count();
         let items =
             groups.iter().chain(&group).fold(1, |items: u64, &n| items.saturating_mul(n.into()));
         wanted.group_size = None;
@@ -107,6 +119,8 @@ impl Portable {
         if let Some(compiled) = variants.find(wanted) {
             return Ok(compiled);
         }
+        fork::check()?;
+        let _whole = fork::postpone();
         let _alone = variants.compiling.lock();
         if let Some(compiled) = variants.find(wanted) {
             return Ok(compiled);
@@ -118,15 +132,17 @@ impl Portable {
 
     fn compile(&self, kernel: usize, variant: Variant) -> Result<Compiled> {
         let name = &self.compiled.kernels()[kernel].name;
-        let _span = tracing::debug_span!("compile", kernel = name, ?variant).entered();
+        let _span = trace::compile(format_args!("compile {name}"));
+        tracing::debug!(?variant, "for");
         let super::Generator { code, target } = self.generator;
-        let native =
+        let mut native =
             self.compiled.compile(kernel, &variant, target, *code, cache()?).map_err(convert)?;
         // SAFETY: the generator wrote a whole image for this device, and it has no constructors.
         let image = unsafe { Image::load(self.device, &native.code) }?;
         Ok(Compiled {
             variant,
             entry: image.entry(&native.symbol)?,
+            checks: native.launch.checks.take().map(Arc::new),
             layout: native.launch,
             next: OnceLock::new(),
         })

@@ -1,0 +1,96 @@
+//! What can be said of a kernel before it is compiled for any device.
+
+use super::describe_place;
+use super::trace::{Source, Trace, accesses, written_roots};
+use crate::{Error, ExtOp, FuncId, Function, Module, Op, Query, Space, Value};
+
+/// How a kernel uses its pointers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Survey {
+    /// For each argument, whether it is a buffer or an image that the kernel may write.
+    pub writes: Vec<bool>,
+    /// Whether it may write a variable of its program.
+    pub writes_variables: bool,
+    /// Why safe mode refuses it, if it does.
+    pub refusal: Option<String>,
+}
+
+/// Surveys the first function of `module`: a flattened kernel whose built-ins are not expanded.
+pub fn survey(module: &Module) -> Survey {
+    let func = &module[FuncId(0)];
+    let info = func.kernel.clone().unwrap_or_default();
+    let trace = Trace::new(func, &module.globals, &info);
+    let mut written = written_roots(func);
+    if written.iter().any(|&root| trace.source(root) == Source::Unknown) {
+        written.extend(trace.exposed(func));
+    }
+    let is_global = |value: &Value| {
+        matches!(func.ty(*value).space(), Some(Space::Global)) && written.contains(value)
+    };
+    let objection = |value| objection(func, &trace, value, &module.files);
+    Survey {
+        writes: func.params().iter().map(is_global).collect(),
+        writes_variables: written
+            .iter()
+            .any(|root| matches!(func[*root].op, Op::GlobalAddr(_)) && is_global(root)),
+        refusal: func.placed().find_map(objection).map(|why| message(&func.name, &why)),
+    }
+}
+
+/// Why safe mode cannot allow `value`.
+fn objection(func: &Function, trace: &Trace, value: Value, files: &[String]) -> Option<String> {
+    let inst = &func[value];
+    let place = || describe_place(files, inst.loc);
+    // No front end makes these, but a module in offramp's own encoding can hold anything.
+    let is_internal = matches!(
+        inst.op,
+        Op::Arg(_)
+            | Op::Register(..)
+            | Op::StaticLocal
+            | Op::DynamicLocal
+            | Op::MaskedLoad { .. }
+            | Op::MaskedStore { .. }
+            | Op::Gather { .. }
+            | Op::Scatter { .. }
+            | Op::Query(Query::PrintfBuffer, _)
+            | Op::TextureHandle { .. }
+            | Op::Texture(..)
+            | Op::Check(_)
+    );
+    if is_internal {
+        return Some(format!(
+            "at {} it has `{}`, which only the compiler may use",
+            place(),
+            inst.op
+        ));
+    }
+    let is_image = matches!(inst.op, Op::Image(..));
+    accesses(func, inst).into_iter().find_map(|(position, _)| {
+        // `printf` follows no other pointer unless its format asks, and then the checks refuse it.
+        let is_printed = inst.op == Op::Ext(ExtOp::Printf)
+            && func.ty(inst.args[position]).space() != Some(Space::Constant);
+        match trace.source(inst.args[position]) {
+            Source::Trusted if is_image => None,
+            Source::Trusted => Some(format!("at {} it uses an image as a pointer", place())),
+            _ if is_image => Some(format!("the image at {} is not one of its arguments", place())),
+            Source::Unknown if !is_printed => Some(untraced(&place())),
+            _ => None,
+        }
+    })
+}
+
+pub(super) fn untraced(place: &str) -> String {
+    format!(
+        "the pointer that it uses at {place} may come from memory or from an integer, so its bounds \
+         are unknown\nhelp: keep an index in place of the pointer, or use the `unsafe` launch"
+    )
+}
+
+fn message(kernel: &str, reason: &str) -> String {
+    format!("`{kernel}` cannot be launched safely: {reason}")
+}
+
+pub(super) fn refusal(kernel: &str, reason: &str) -> Error {
+    Error::Unsupported(message(kernel, reason))
+}
