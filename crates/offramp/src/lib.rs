@@ -13,21 +13,23 @@
 //! let queue = device.queue()?;
 //! let x = queue.upload(&[1.0f32, 2.0, 3.0])?;
 //! let mut y = queue.upload(&[0.5f32; 3])?;
-//! // SAFETY: both buffers have an element for each work-item.
-//! unsafe { queue.launch(&program.kernel("saxpy")?, x.len(), (2.0f32, &x, &mut y)) }?;
+//! queue.run(&program.kernel("saxpy")?.checked()?, x.len(), (2.0f32, &x, &mut y))?;
 //! assert_eq!(queue.download(&y)?, [2.5, 4.5, 6.5]);
 //! # Ok::<(), offramp::Error>(())
 //! ```
 //!
-//! - Only loading native code and launching a kernel are `unsafe`.
+//! - `offramp-build` turns `.cl` files into typed functions, so that the call above becomes
+//!   `kernels.saxpy(&queue, n, 2.0, &x, &mut y)` and needs no clang at run time.
+//! - Only loading native code and [launching](Queue::launch) an unchecked kernel are `unsafe`.
 //! - A [`Buffer`] starts as zeros. Commands that conflict on one run in the order of their calls,
 //!   on whatever queues and devices. Dropping anything while work uses it is safe, and never waits.
-//! - Everything is `Send + Sync`.
+//! - Everything that can be kept is `Send + Sync`.
 //! - Drivers are opened when their devices are first asked for. A missing one removes its
 //!   platform, and [`platforms`] says why.
 
 mod args;
 mod buffer;
+mod checked;
 #[cfg(feature = "cuda-unversioned")]
 pub mod cuda;
 mod device;
@@ -47,6 +49,7 @@ pub mod vector;
 pub use args::{Arg, Args, Local};
 pub use buffer::{Buffer, View, ViewMut};
 pub use bytemuck::{Pod, Zeroable};
+pub use checked::{Check, CheckedKernel};
 pub use device::{Device, Platform, platforms};
 pub use event::{Event, EventFuture};
 pub use half::f16;

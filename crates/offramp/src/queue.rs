@@ -28,7 +28,7 @@ impl Queue {
     /// Enqueues `kernel` over `range`. The count, sizes and kinds of `args` are checked first.
     ///
     /// # Safety
-    /// Kernels run unchecked. With this range and these arguments (and at every replay, if the
+    /// Unlike [`Queue::run`], this trusts the kernel. With this range and these arguments (and at every replay, if the
     /// launch is being recorded) the kernel must:
     /// - stay inside the slices that it is given, and write only those that are borrowed mutably;
     /// - reach other memory, its program's variables too, only while that is valid and nothing
