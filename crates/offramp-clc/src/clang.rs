@@ -70,8 +70,12 @@ impl Clang {
     /// # Errors
     /// Any [`Error`](crate::Error) but invalid options. Its message serves as the build log.
     pub fn compile(&self, request: &Request<'_>) -> Result<Compiled> {
+        self.compile_while(request, || ())
+    }
+
+    fn compile_while(&self, request: &Request<'_>, meanwhile: impl FnOnce()) -> Result<Compiled> {
         let started = SystemTime::now();
-        let output = self.run(request, &[])?;
+        let output = invocation::run(&self.program, request, &[], self.time_limit, meanwhile)?;
         let includes = Includes::record(request, &output.dependencies, started);
         let module = read::module(&output.text, request)?;
         Ok(Compiled { module, log: output.log, includes })
@@ -79,7 +83,7 @@ impl Clang {
 
     /// Runs clang on `request`, with the `extra` arguments after the usual ones.
     pub(crate) fn run(&self, request: &Request<'_>, extra: &[&str]) -> Result<invocation::Output> {
-        invocation::run(&self.program, request, extra, self.time_limit)
+        invocation::run(&self.program, request, extra, self.time_limit, || ())
     }
 
     /// Like [`Clang::compile`], but runs clang only if `cache` has no result that is still right.
@@ -87,11 +91,24 @@ impl Clang {
     /// # Errors
     /// As for [`Clang::compile`]. Failures are never cached.
     pub fn compile_cached(&self, request: &Request<'_>, cache: &Cache) -> Result<Encoded> {
+        self.compile_cached_while(request, cache, || ())
+    }
+
+    /// Like [`Clang::compile_cached`], and if clang has to run, calls `meanwhile` while it does.
+    ///
+    /// # Errors
+    /// As for [`Clang::compile`].
+    pub fn compile_cached_while(
+        &self,
+        request: &Request<'_>,
+        cache: &Cache,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Encoded> {
         let key = Key::of(&("OpenCL C", &self.program, find::identity(&self.program), request));
         if let Some(encoded) = cache.get(key).and_then(|entry| Encoded::if_current(&entry)) {
             return Ok(encoded);
         }
-        let Compiled { module, log, includes } = self.compile(request)?;
+        let Compiled { module, log, includes } = self.compile_while(request, meanwhile)?;
         let encoded = Encoded { bytes: module.to_bytes(), log };
         if let Some(includes) = includes {
             cache.put(key, &encoded.to_entry(&includes));

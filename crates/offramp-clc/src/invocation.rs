@@ -77,11 +77,13 @@ pub(crate) struct Output {
 }
 
 /// Runs `program` on `request`, with the `extra` arguments last, for at most `time_limit`.
+/// Calls `meanwhile` once it has started.
 pub(crate) fn run(
     program: &Path,
     request: &Request<'_>,
     extra: &[&str],
     time_limit: Duration,
+    meanwhile: impl FnOnce(),
 ) -> Result<Output> {
     let no_files = |error: io::Error| {
         let place = std::env::temp_dir();
@@ -107,6 +109,7 @@ pub(crate) fn run(
     let child = child.map_err(|error| {
         Error::NoClang(format!("cannot run {name}: {error}\n{}", find::advice()))
     })?;
+    meanwhile();
     let status =
         finish(child, time_limit).map_err(|error| Error::ClangFailed(format!("{name} {error}")))?;
     let log = with_user_names(&read_log(&file(LOG_FILE)).map_err(no_files)?, request);

@@ -137,6 +137,10 @@ impl CodeGenerator for Llvm {
         target::describe(arch, processor)
     }
 
+    fn prepare(&self) {
+        drop(self.api());
+    }
+
     /// A relocatable object for the host, or a code object for an AMD GPU.
     fn generate(&self, kernel: &LoweredKernel, target: &Target) -> offramp_ir::Result<Vec<u8>> {
         let object =

@@ -38,8 +38,20 @@ pub fn read(bytes: &[u8], options: &spirv::ReadOptions) -> Result<Module> {
 /// # Errors
 /// If there is no clang, or the source or options are wrong.
 pub fn compile_source(request: &clc::Request<'_>, cache: &Cache) -> Result<(Module, String)> {
+    compile_source_while(request, cache, || ())
+}
+
+/// Like [`compile_source`], and if clang has to run, calls `meanwhile` while it does.
+///
+/// # Errors
+/// As for [`compile_source`].
+pub fn compile_source_while(
+    request: &clc::Request<'_>,
+    cache: &Cache,
+    meanwhile: impl FnOnce(),
+) -> Result<(Module, String)> {
     contain(|| {
-        let compiled = clc::Clang::find()?.compile_cached(request, cache)?;
+        let compiled = clc::Clang::find()?.compile_cached_while(request, cache, meanwhile)?;
         Ok((Module::from_bytes(&compiled.bytes)?, compiled.log))
     })
 }

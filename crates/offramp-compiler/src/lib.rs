@@ -16,7 +16,7 @@ mod program;
 mod signature;
 
 pub use error::{Error, Result};
-pub use front::{compile_source, is_portable, link, read, write_spirv};
+pub use front::{compile_source, compile_source_while, is_portable, link, read, write_spirv};
 pub use offramp_builtins::printf;
 pub use offramp_cache as cache;
 pub use offramp_clc as clc;

@@ -57,6 +57,10 @@ pub trait CodeGenerator: Send + Sync {
     /// empty name means the CPU of this process. Must be cheap: loads no library.
     fn target(&self, arch: Arch, processor: &str) -> Option<Target>;
 
+    /// Does now, while the caller has time to spare, what the first [`generate`](Self::generate)
+    /// would have to do first. That call reports any failure.
+    fn prepare(&self) {}
+
     /// The bytes that the target's backend loads.
     ///
     /// # Errors

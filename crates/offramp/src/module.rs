@@ -37,21 +37,21 @@ impl Module {
     /// # Errors
     /// [`Error::Compile`] holds clang's diagnostics. Without clang, the error says what to install.
     pub fn from_source(source: &str, options: &str) -> Result<Self> {
-        Self::compile(source, options, Keep::Kernels)
+        Self::compile(source, options, Keep::Kernels, None)
     }
 
     /// Compiles as [`Module::from_source`] does, but keeps every function and variable that is not
     /// `static`, for other modules to [link](Module::link) with.
     pub fn library(source: &str, options: &str) -> Result<Self> {
-        Self::compile(source, options, Keep::Exports)
+        Self::compile(source, options, Keep::Exports, None)
     }
 
-    fn compile(source: &str, options: &str, keep: Keep) -> Result<Self> {
+    fn compile(source: &str, options: &str, keep: Keep, device: Option<Device>) -> Result<Self> {
         let options = Options::parse(&format!("{DEFAULT_OPTIONS} {options}"));
         let options = options.map_err(|error| Error::InvalidValue(error.to_string()))?;
         let profile = Profile::default();
         let request = Request { keep, ..Request::new(source.as_bytes(), &options, &profile) };
-        offramp_runtime::Module::from_source(&request).map(Self)
+        offramp_runtime::Module::from_source_for(&request, device.map(|device| device.0)).map(Self)
     }
 
     /// Joins modules, resolving what each imports from the others.
@@ -89,7 +89,7 @@ impl Device {
     /// Compiles and loads [OpenCL C](Module::from_source), which needs clang.
     pub fn compile(self, source: &str) -> Result<Program> {
         let _call = trace::call("Device::compile");
-        self.program(&Module::from_source(source, "")?)
+        self.program(&Module::compile(source, "", Keep::Kernels, Some(self))?)
     }
 
     /// What compiles portable kernels for this device: `llvm`, `cranelift` or `ptx`.

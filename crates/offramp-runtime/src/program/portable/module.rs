@@ -9,7 +9,7 @@ use offramp_compiler::ir;
 use offramp_compiler::spirv::ReadOptions;
 use offramp_core::{Error, Result, fork};
 
-use crate::trace;
+use crate::{Device, trace};
 
 /// A translation unit or a linked program. Clones are the same module.
 #[derive(Clone)]
@@ -46,8 +46,23 @@ impl Module {
     /// [`Error::Compile`] with clang's diagnostics, [`Error::InvalidValue`] for bad options, and
     /// [`Error::Unavailable`] without clang.
     pub fn from_source(request: &Request<'_>) -> Result<Self> {
+        Self::from_source_for(request, None)
+    }
+
+    /// Like [`Module::from_source`], for a module that is about to run on `device`. While clang
+    /// runs, that device's code generator is loaded, which can take as long.
+    ///
+    /// # Errors
+    /// As for [`Module::from_source`].
+    pub fn from_source_for(request: &Request<'_>, device: Option<Device>) -> Result<Self> {
         let _span = trace::compile(format_args!("compile OpenCL C"));
-        let (code, log) = offramp_compiler::compile_source(request, cache()?).map_err(convert)?;
+        let prepare = || {
+            if let Some(Ok(generator)) = device.map(Device::generator) {
+                generator.code.prepare();
+            }
+        };
+        let (code, log) =
+            offramp_compiler::compile_source_while(request, cache()?, prepare).map_err(convert)?;
         Ok(Self::new(code, log))
     }
 
