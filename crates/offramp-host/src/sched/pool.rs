@@ -58,7 +58,7 @@ struct Roster {
 /// Why a worker stops spinning.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tiredness {
-    /// It has found nothing for long enough.
+    /// It has found nothing for long enough, or nothing worth its while.
     Idle,
     /// Every worker is awake, which leaves no core for the program.
     Crowded,
@@ -270,7 +270,12 @@ impl Pool {
     /// Whether spinning could keep another thread from a core.
     pub(super) fn is_crowded(&self) -> bool {
         let all_awake = self.awake.load(Relaxed) >= self.threads;
-        self.threads == 1 || (all_awake && self.lent_cores.load(Relaxed) == 0)
+        self.threads == 1 || (all_awake && !self.has_sleeping_waiter())
+    }
+
+    /// Whether a thread of the program has left its work to the workers, and sleeps.
+    pub(super) fn has_sleeping_waiter(&self) -> bool {
+        self.lent_cores.load(Relaxed) != 0
     }
 
     /// Puts a spinning worker to sleep, for at most `nap` if it is the last to keep watch.

@@ -12,6 +12,19 @@ use crate::work::Workspace;
 const SHORTEST_NAP: Duration = Duration::from_micros(50);
 const LONGEST_NAP: Duration = Duration::from_micros(800);
 
+/// A worker gains nothing by running tasks as short as this while they are still being submitted:
+/// moving them between the two cores costs the submitter more than running them would.
+const TRIFLE: Duration = Duration::from_nanos(700);
+/// Fewer in a row could be one command with its events, for which somebody polls.
+const FEWEST_TRIFLES: u64 = 4;
+
+/// What a worker found to do.
+#[derive(Clone, Copy, PartialEq)]
+enum Served {
+    Work,
+    Trifles,
+}
+
 struct Watched {
     queue: Arc<Queue>,
     /// The position at which the queue needed a worker on the last look.
@@ -50,13 +63,14 @@ impl Worker {
     /// Looks at least twice, and for as long as `patience`. Returns why it gave up, if it did.
     fn serve_one(&mut self, patience: Duration) -> Option<Tiredness> {
         let start = Instant::now();
-        if self.look() {
-            return None;
+        let after = |served| (served == Served::Trifles).then_some(Tiredness::Idle);
+        if let Some(served) = self.look() {
+            return after(served);
         }
         loop {
             let now = spin(LOOK_INTERVAL, || false);
-            if self.look() {
-                return None;
+            if let Some(served) = self.look() {
+                return after(served);
             }
             if now - start >= patience {
                 return Some(Tiredness::Idle);
@@ -68,7 +82,7 @@ impl Worker {
     }
 
     /// Serves one queue that has needed a worker for the same task since the last look.
-    fn look(&mut self) -> bool {
+    fn look(&mut self) -> Option<Served> {
         self.pool.read_listings(&mut self.edition, |queues| {
             self.watched.clear();
             self.watched
@@ -78,34 +92,39 @@ impl Worker {
             let Watched { queue, seen } = &mut self.watched[index];
             let now = queue.needs_worker().then(|| queue.progress.completed());
             let is_ripe = std::mem::replace(seen, now) == now && now.is_some();
-            if is_ripe && serve(queue, &mut self.workspace, self.seat) {
+            if is_ripe && let Some(served) = serve(queue, &mut self.workspace, self.seat) {
                 // The queues take turns.
                 self.watched.rotate_left(index + 1);
-                return true;
+                // Another queue may have work that cannot wait for a nap.
+                let others_wait = self.watched.iter().rev().skip(1).any(|w| w.queue.needs_worker());
+                return Some(if others_wait { Served::Work } else { served });
             }
         }
-        false
+        None
     }
 }
 
-/// Helps the queue's driver or becomes it; `false` if others were quicker.
-fn serve(queue: &Arc<Queue>, workspace: &mut Workspace, seat: usize) -> bool {
+/// Helps the queue's driver or becomes it; `None` if others were quicker.
+fn serve(queue: &Arc<Queue>, workspace: &mut Workspace, seat: usize) -> Option<Served> {
     let pool = queue.pool;
     if let Some(helper) = queue.team.try_join() {
         pool.leave_watch(queue, || {
             pool.recruit(queue.team.vacancies());
             helper.help(workspace, seat);
         });
-        return true;
+        return Some(Served::Work);
     }
-    let Some(driver) = queue.needs_driver().then(|| queue.try_drive()).flatten() else {
-        return false;
-    };
+    let driver = queue.needs_driver().then(|| queue.try_drive())??;
+    let (start, before) = (Instant::now(), queue.progress.completed());
     let mut obstacle = None;
     pool.leave_watch(queue, || obstacle = driver.run_until(queue.submitted(), seat));
+    let tasks = queue.progress.completed() - before;
+    let were_trifles = tasks >= FEWEST_TRIFLES
+        && !pool.has_sleeping_waiter()
+        && start.elapsed().as_nanos() < u128::from(tasks) * TRIFLE.as_nanos();
     match obstacle {
         Some(marker) => driver.block_on(&marker),
         None => driver.release(),
     }
-    true
+    Some(if were_trifles { Served::Trifles } else { Served::Work })
 }
