@@ -68,7 +68,7 @@ impl Faulty {
 }
 
 /// Lets a call of `method` on these live things go ahead, or not.
-fn admit(method: &str, live: &[(&'static str, usize)]) -> Result<()> {
+fn admit(method: &'static str, live: &[(&'static str, usize)]) -> Result<()> {
     let mut saboteur = saboteur();
     live.iter().for_each(|&(kind, handle)| saboteur.expect_live(kind, handle));
     saboteur.admit(method)

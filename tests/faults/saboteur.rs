@@ -33,8 +33,8 @@ pub(crate) struct Saboteur {
     pub(crate) fault: Option<Fault>,
     pub(crate) has_struck: bool,
     pub(crate) is_lost: bool,
-    /// Calls that can fail, by method.
-    pub(crate) calls: Tally,
+    /// Counting allocates nothing, so the tests of that still hold.
+    calls: BTreeMap<&'static str, usize>,
     /// What has been made and not yet given back: the size of each, by kind and handle.
     live: BTreeMap<(&'static str, usize), usize>,
     /// The bytes that live things may take together.
@@ -58,8 +58,8 @@ pub(crate) fn saboteur() -> MutexGuard<'static, Saboteur> {
 
 impl Saboteur {
     /// Counts a call, and says whether it may go ahead.
-    pub(crate) fn admit(&mut self, method: &str) -> Result<()> {
-        let count = self.calls.entry(method.to_owned()).or_default();
+    pub(crate) fn admit(&mut self, method: &'static str) -> Result<()> {
+        let count = self.calls.entry(method).or_default();
         let index = std::mem::replace(count, *count + 1);
         if let Some(fault) = self.fault.take_if(|it| it.method == method && it.index == index) {
             self.has_struck = true;
@@ -73,6 +73,11 @@ impl Saboteur {
         } else {
             Ok(())
         }
+    }
+
+    /// How many calls that can fail there have been, by method.
+    pub(crate) fn calls(&self) -> Tally {
+        self.calls.iter().map(|(method, count)| ((*method).to_owned(), *count)).collect()
     }
 
     /// Fails unless `size` bytes are free.

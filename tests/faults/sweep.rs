@@ -12,6 +12,8 @@ use crate::victim::{Ending, Order};
 
 /// Tests that fork or compare results of arithmetic, and make no backend call that others do not.
 const LEFT_OUT: [&str; 3] = ["forks::", "math::", "differential::"];
+/// Tests that expect a GPU to take a vendor's code, which the mock does not.
+const NOT_FOR_THE_MOCK: [&str; 2] = ["programs::bad_bytes", "programs::foreign_binaries"];
 /// Of the tests that compile kernels, the quick sweep takes these.
 const QUICK_COMPILED: [&str; 2] = ["linkage::", "tracking::"];
 
@@ -45,7 +47,11 @@ static METHODS: Mutex<Tally> = Mutex::new(Tally::new());
 pub(crate) fn trials() -> impl Iterator<Item = Trial> {
     let is_among = |case: &Case, groups: &[&str]| groups.iter().any(|it| case.name.starts_with(it));
     let cases = offramp_tests::cases().filter(move |case| !is_among(case, &LEFT_OUT));
-    cases.flat_map(|case| [(case, Pose::Host), (case, Pose::Gpu)]).flat_map(move |(case, pose)| {
+    let posed = cases.flat_map(|case| [(case, Pose::Host), (case, Pose::Gpu)]);
+    let fits = move |&(case, pose): &(&Case, Pose)| {
+        pose == Pose::Host || !is_among(case, &NOT_FOR_THE_MOCK)
+    };
+    posed.filter(fits).flat_map(move |(case, pose)| {
         let trial = |sweep_name: &str, depth| {
             let name = format!("{sweep_name}::{pose:?}::{}", case.name).to_lowercase();
             Trial::test(name, move || sweep(case, pose, depth))

@@ -66,9 +66,9 @@ pub(crate) fn run(order: &str) {
         Ok(Ok(())) => Ending::Passed,
         Ok(Err(Stop::Skipped(reason))) => Ending::Skipped(reason),
         Ok(Err(Stop::Failed(reason))) => Ending::Failed(reason),
-        Err(panic) => Ending::Failed(offramp::Error::from_panic(&*panic).to_string()),
+        Err(panic) => Ending::Failed(panic.downcast().map_or("it panicked".into(), |text| *text)),
     };
-    let calls = saboteur().calls.clone();
+    let calls = saboteur().calls();
     let leaked = leaks(&allowance, patience);
     let report = Report { ending, has_struck: saboteur().has_struck, calls, leaked };
     println!("\n{REPORT}{}", serde_json::to_string(&report).expect("a report is plain data"));

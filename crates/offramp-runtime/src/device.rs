@@ -7,9 +7,10 @@ use offramp_core::{Backend, Capabilities, DeviceInfo, Error, Result, fork};
 
 use crate::event::SpareEvents;
 use crate::fork::Orphan;
-use crate::memory::Pools;
+use crate::memory::{self, Pools};
+use crate::program::check_setting;
 use crate::transfer::SpareLanes;
-use crate::{Generator, Queue, Toolchain};
+use crate::{Check, Generator, Queue, Toolchain};
 
 struct Shared {
     backend: &'static dyn Backend,
@@ -33,6 +34,10 @@ pub struct Device(&'static Shared);
 impl Device {
     pub(crate) fn new(backend: Box<dyn Backend>, index: u32, toolchain: Toolchain) -> Self {
         let _whole = fork::postpone();
+        // Memory that is freed before the first kernel is made must be known as freed too.
+        if check_setting().is_ok_and(|check| check != Check::Off) {
+            memory::start_checking();
+        }
         let backend: &'static dyn Backend = Box::leak(backend);
         Self(Box::leak(Box::new(Shared {
             process: fork::generation(),

@@ -75,7 +75,7 @@ pub(super) fn a_child_is_told_that_the_gpu_is_its_parents() -> Result<()> {
         let (queue, kernel, mut state) = parents.take().expect("the child has its own copy");
         let books = || {
             let saboteur = saboteur();
-            (saboteur.calls.clone(), saboteur.live())
+            (saboteur.calls(), saboteur.live())
         };
         let before = books();
         let (kind, words) = (ErrorKind::Unavailable, "forked after the mock driver was opened");

@@ -13,7 +13,7 @@ use crate::victim;
 
 fn harm_next_submit(harm: Harm) {
     let mut saboteur = saboteur();
-    let index = saboteur.calls.get("submit").copied().unwrap_or(0);
+    let index = saboteur.calls().get("submit").copied().unwrap_or(0);
     saboteur.fault = Some(Fault { method: "submit".into(), index, harm });
 }
 

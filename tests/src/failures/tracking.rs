@@ -1,6 +1,7 @@
 //! Memory that is adopted, revoked and watched for writes.
 
 use std::sync::{Arc, mpsc};
+use std::thread::ThreadId;
 use std::time::Duration;
 
 use offramp::ErrorKind;
@@ -99,16 +100,19 @@ fn revoking_waits_and_shuts_out(context: &Context) -> Outcome {
 }
 
 fn a_slow_release_delays_no_waker(context: &Context) -> Outcome {
-    struct Slow(mpsc::Sender<()>, mpsc::Receiver<()>);
+    /// Blocks whichever thread drops it, but for the test's own.
+    struct Slow(mpsc::Sender<()>, mpsc::Receiver<()>, ThreadId);
     impl Drop for Slow {
         fn drop(&mut self) {
-            let _ = self.0.send(()).map(|()| self.1.recv());
+            if self.0.send(()).is_ok() && std::thread::current().id() != self.2 {
+                let _ = self.1.recv();
+            }
         }
     }
     let queue = device(context)?.queue()?;
     let ((began, has_begun), (_let_end, may_end)) = (mpsc::channel(), mpsc::channel());
     let (gate, event) = (stall(&queue)?, queue.position()?);
-    event.keep_alive(Slow(began, may_end));
+    event.keep_alive(Slow(began, may_end, std::thread::current().id()));
     drop(gate);
     has_begun.recv_timeout(LONG_ENOUGH)?;
     let (wake, woken) = mpsc::channel();

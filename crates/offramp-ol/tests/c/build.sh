@@ -28,6 +28,7 @@ client() {
     cc -std=gnu11 -Wall -Wextra -Werror -pthread -I "$here" -isystem "$llvm/include" \
         "$here/support.c" "$@" -L "$llvm/lib" -lLLVMOffload -Wl,--allow-shlib-undefined
 }
+cc -std=gnu11 -Wall -Wextra -Werror -pthread -isystem "$llvm/include" "$here/unload.c" -o "$out/unload"
 client -O2 "$here/bench.c" -o "$out/bench"
 client "$here/main.c" "$here"/cases/*.c -o "$out/api-test"
 

@@ -68,6 +68,17 @@ uint32_t read_word(const void *address) {
     return word;
 }
 
+bool runs_generated_code(void) {
+    char name[256];
+    OK(olGetDeviceInfo(device, OL_DEVICE_INFO_PRODUCT_NAME, sizeof name, name));
+    bool stand_in = strstr(name, "HIP test double");
+    if (stand_in)
+        puts("    launches skipped on the HIP stand-in");
+    return !stand_in;
+}
+
+bool has_failed(void) { return failed; }
+
 static void run_on_device(const Case *test, int index) {
     OK(olInit());
     devices = list_devices();

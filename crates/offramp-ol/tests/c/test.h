@@ -30,6 +30,12 @@ void *variable_address(ol_program_handle_t program, const char *name);
 /* A 32-bit value in the memory of `device`. */
 uint32_t read_word(const void *address);
 
+/* False, with a note, on the HIP stand-in, which runs only kernels that it has a host build of. */
+bool runs_generated_code(void);
+
+/* Whether a check of this process has failed. */
+bool has_failed(void);
+
 #define DEFINE_CASE(name, on_each_device)                                                          \
     static void name(void);                                                                        \
     __attribute__((constructor)) static void add_##name(void) {                                    \

@@ -118,3 +118,45 @@ fn a_traced_failure_has_its_details() {
                     *Error Details* Address is null\n";
     assert!(trace.contains(expected));
 }
+
+#[test]
+fn the_library_can_be_closed_with_work_in_flight() {
+    run(on_our_library(BUILT.join("unload")).arg(BUILT.join(SONAME)));
+}
+
+#[test]
+fn the_c_tests_are_clean_under_valgrind() {
+    let mut command = on_our_library("valgrind");
+    command.args(["--quiet", "--error-exitcode=99", "--fair-sched=yes", "--leak-check=full"]);
+    command.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
+    command.arg(BUILT.join("api-test")).arg(&*BUILT);
+    command.env("OFFRAMP_DEVICE", "host").env("OFFRAMP_LLVM", "none");
+    let (report, _) = run(command.env("API_TEST_SECONDS", "600").env("API_TEST_STEPS", "200"));
+    assert!(report.contains("random_calls_keep_to_the_model: ok"), "{report}");
+}
+
+#[test]
+fn a_variable_chooses_the_devices() {
+    let tool = |selector| {
+        let mut tool = on_our_library("llvm-offload-device-info-22");
+        let Output { stdout, stderr, .. } = tool.env("OFFRAMP_DEVICE", selector).output().unwrap();
+        String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned()
+    };
+    let report = tool("cpu");
+    assert!(report.contains("Type: HOST") && !report.contains("Type: GPU"), "{report}");
+    assert!(!tool("gpu").contains("Type: HOST"));
+    let refusal = tool("abacus");
+    assert!(refusal.contains("OFFRAMP_DEVICE") && refusal.contains("abacus"), "{refusal}");
+}
+
+#[test]
+fn calls_and_kernels_are_on_the_timeline() {
+    let directory = tempfile::tempdir().unwrap();
+    let file = directory.path().join("trace.json");
+    let mut command = on_our_library(BUILT.join("api-test"));
+    command.arg(&*BUILT).arg("0").env("OFFRAMP_TRACE", &file);
+    run(command.env("API_TEST_CASE", "spirv_takes_a_packed_block"));
+    let files = fs::read_dir(&directory).unwrap().map(|file| file.unwrap().path());
+    let trace: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
+    assert!(trace.contains("olLaunchKernel") && trace.contains("portable_mixed"), "{trace}");
+}

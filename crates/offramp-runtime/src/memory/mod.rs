@@ -18,7 +18,6 @@ use offramp_core::{Address, Error, MemoryKind, Result};
 pub(crate) use self::block::Block;
 use self::block::Owner;
 pub use self::block::{Region, RegionKind};
-#[allow(unused_imports)]
 pub(crate) use self::census::{Allocations, Span, allocations_generation, start_checking};
 pub(crate) use self::pool::Pools;
 pub use self::raw::{free_all_raw, free_raw};
@@ -186,7 +185,8 @@ impl Memory {
         }
         self.initialise(|| {
             let earlier = self.0.block.ledger.pending();
-            earlier.iter().try_for_each(|point| point.wait())?;
+            earlier.iter().try_for_each(Point::wait)?;
+            self.0.block.ledger.keep_only(None);
             // SAFETY: the host addresses the block and its earlier owner's work is done. Every
             // other use initialises it first, and so waits for this.
             unsafe { std::ptr::write_bytes(self.address() as *mut u8, 0, self.size()) };
@@ -194,8 +194,18 @@ impl Memory {
         })?;
         let pending = self.0.block.ledger.lock().open_to_host(access)?;
         let guard = HostAccess { memory: self, access };
-        pending.iter().try_for_each(Point::collect)?;
+        pending.iter().try_for_each(Point::wait)?;
+        self.wait_written()?;
         Ok(guard)
+    }
+
+    /// Waits for the last command that may write this memory.
+    ///
+    /// # Errors
+    /// If the contents cannot be trusted: the device was lost first, or that command or one before
+    /// it on its queue failed, and no sync has reported that.
+    pub fn wait_written(&self) -> Result<()> {
+        self.0.block.ledger.last_write().as_ref().map_or(Ok(()), Point::collect)
     }
 
     /// A number that changes whenever a command that may write this memory is enqueued, or the host

@@ -75,6 +75,10 @@ impl Ledger {
         self.lock().conflicts(Access::Write)
     }
 
+    pub(super) fn last_write(&self) -> Option<Point> {
+        self.usage.lock().write.clone()
+    }
+
     pub(super) fn writes(&self) -> u64 {
         self.usage.lock().writes
     }

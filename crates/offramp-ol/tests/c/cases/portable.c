@@ -1,19 +1,7 @@
 /* SPIR-V, which runs on every device. */
 #include "test.h"
 
-#include <stdio.h>
-
 enum { GROUP = 48, ITEMS = 2 * GROUP };
-
-/* The HIP stand-in runs only kernels that it has a host build of. */
-static bool runs_generated_code(void) {
-    char name[256];
-    OK(olGetDeviceInfo(device, OL_DEVICE_INFO_PRODUCT_NAME, sizeof name, name));
-    bool stand_in = strstr(name, "HIP test double");
-    if (stand_in)
-        puts("    launches skipped on the HIP stand-in");
-    return !stand_in;
-}
 
 DEVICE_TEST(spirv_takes_a_packed_block_and_has_globals) {
     Image image = read_image("portable.spv");

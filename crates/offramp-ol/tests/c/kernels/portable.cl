@@ -12,3 +12,5 @@ kernel void portable_reverse(global uint *data, local uint *shared) {
     barrier(CLK_LOCAL_MEM_FENCE);
     data[get_global_id(0)] = shared[get_local_size(0) - 1 - item];
 }
+
+kernel void portable_iota(global uint *out) { out[get_global_id(0)] = get_global_id(0); }
