@@ -4,18 +4,16 @@ use std::fs;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
-use offramp_compiler::cache::Cache;
-use offramp_compiler::clc::{Keep, Options, Profile, Request};
-use offramp_compiler::spirv::ReadOptions;
+use offramp_compiler::clc::Keep;
+use offramp_compiler::clc::types::ANNOTATION;
+use offramp_compiler::spirv::annotation;
 use offramp_compiler::{Module, Program};
 
-use crate::input;
+use crate::input::{self, extension};
 use crate::native::Kernels;
-
-/// The same language that the library compiles by default.
-const DEFAULT_OPTIONS: &str = "-cl-std=CL3.0";
+use crate::{output, source};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -33,15 +31,8 @@ pub(crate) struct Args {
     /// Compile only this kernel, for ptx, llvm and amdgcn.
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Define a macro.
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
-    /// Search a directory for headers.
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<String>,
-    /// OpenCL's build options, such as "-cl-std=CL1.2 -Werror".
-    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    options: String,
+    #[command(flatten)]
+    source: source::Flags,
     /// Keep functions that no kernel calls, and allow undefined ones, to link the module later.
     #[arg(long)]
     library: bool,
@@ -74,14 +65,10 @@ enum Emit {
     Amdgcn,
 }
 
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
 pub(crate) fn run(args: &Args) -> Result<()> {
     if let Some(group_size) = args.explain {
         let text = explain(args, group_size).with_context(|| args.file.display().to_string())?;
-        return crate::print(text);
+        return output::print(text);
     }
     let wanted = args.output.as_deref().map(extension).unwrap_or_default();
     let wants_code_object = matches!(wanted.as_str(), "hsaco" | "co");
@@ -98,18 +85,21 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         "--processor and --kernel go with --emit ptx, llvm or amdgcn"
     );
     let destination = destination(args, emit)?;
-    let output = translate(args, emit, wants_code_object)
+    let bytes = translate(args, emit, wants_code_object)
         .with_context(|| args.file.display().to_string())?;
     match destination {
         Some(path) => {
-            fs::write(&path, output).with_context(|| format!("cannot write {}", path.display()))
+            fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))
         }
-        None => crate::print(output),
+        None => output::print(bytes),
     }
 }
 
 fn explain(args: &Args, group_size: Option<[u32; 3]>) -> Result<String> {
-    let kernels = Kernels::select(Program::new(read(args)?)?, args.kernel.as_deref())?;
+    let kernels = Kernels::select(
+        Program::new(read(args, &input::read(&args.file)?)?)?,
+        args.kernel.as_deref(),
+    )?;
     kernels.explain(args.processor.as_deref(), group_size)
 }
 
@@ -129,7 +119,8 @@ fn destination(args: &Args, emit: Emit) -> Result<Option<PathBuf>> {
 }
 
 fn translate(args: &Args, emit: Emit, wants_code_object: bool) -> Result<Vec<u8>> {
-    let module = read(args)?;
+    let bytes = input::read(&args.file)?;
+    let module = read(args, &bytes)?;
     let program = || Program::new(module.clone());
     let kernels = || Kernels::select(program()?, args.kernel.as_deref());
     if !args.library {
@@ -137,7 +128,7 @@ fn translate(args: &Args, emit: Emit, wants_code_object: bool) -> Result<Vec<u8>
     }
     let processor = args.processor.as_deref();
     Ok(match emit {
-        Emit::Spirv => offramp_compiler::write_spirv(&module)?,
+        Emit::Spirv => spirv(args, &bytes, &module)?,
         Emit::Ir => module.to_string().into(),
         Emit::Ptx => kernels()?.ptx(processor)?.into(),
         Emit::Llvm => kernels()?.llvm_ir(processor)?.into(),
@@ -146,35 +137,16 @@ fn translate(args: &Args, emit: Emit, wants_code_object: bool) -> Result<Vec<u8>
     })
 }
 
-/// Reads either kind of input, and passes clang's warnings on.
-fn read(args: &Args) -> Result<Module> {
-    let bytes = input::read(&args.file)?;
-    if offramp_compiler::is_portable(&bytes) || extension(&args.file) == "spv" {
-        ensure!(
-            args.defines.is_empty() && args.include_dirs.is_empty() && args.options.is_empty(),
-            "-D, -I and --options apply to source, and this is SPIR-V"
-        );
-        return Ok(offramp_compiler::read(&bytes, &ReadOptions::default())?);
-    }
-    if let Some(format) = offramp_binary::identify(&bytes) {
-        bail!("found {format}, but only OpenCL C and SPIR-V can be compiled");
-    }
-    let (options, profile) = (options(args)?, Profile::default());
-    let keep = if args.library { Keep::Exports } else { Keep::Kernels };
-    let request =
-        Request { path: Some(&args.file), keep, ..Request::new(&bytes, &options, &profile) };
-    let (module, warnings) = offramp_compiler::compile_source(&request, &Cache::from_env()?)?;
-    eprint!("{warnings}");
-    Ok(module)
+/// With the types of the arguments, so that `offramp-build` and `offramp run` need no source.
+fn spirv(args: &Args, bytes: &[u8], module: &Module) -> Result<Vec<u8>> {
+    let spirv = offramp_compiler::write_spirv(module)?;
+    Ok(match args.source.interface(&args.file, bytes, module)? {
+        Some(interface) => annotation::add(&spirv, ANNOTATION, &interface.to_text())?,
+        None => spirv,
+    })
 }
 
-fn options(args: &Args) -> Result<Options> {
-    // Quoted, a value is one word whatever it holds.
-    let word = |flag, value: &str| {
-        format!(r#" {flag} "{}""#, value.replace('\\', r"\\").replace('"', r#"\""#))
-    };
-    let defines = args.defines.iter().map(|define| word("-D", define));
-    let directories = args.include_dirs.iter().map(|directory| word("-I", directory));
-    let words: String = defines.chain(directories).collect();
-    Ok(Options::parse(&format!("{DEFAULT_OPTIONS}{words} {}", args.options))?)
+fn read(args: &Args, bytes: &[u8]) -> Result<Module> {
+    let keep = if args.library { Keep::Exports } else { Keep::Kernels };
+    args.source.read(&args.file, bytes, keep)
 }

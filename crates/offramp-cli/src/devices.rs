@@ -2,30 +2,38 @@
 
 use std::fmt::{self, Write as _};
 
+use anyhow::Result;
 use offramp::{Device, DeviceType, FloatCaps, Platform};
 use serde_json::{Value, json};
 
-pub(crate) fn text() -> Result<String, fmt::Error> {
+use crate::output::{self, STRONG};
+
+pub(crate) fn run(as_json: bool) -> Result<()> {
+    offramp::runtime().check_selection()?;
+    if as_json { output::json(&json()) } else { output::show(&text()?) }
+}
+
+/// The devices that a `--device` option matches, or all without one. There is at least one.
+pub(crate) fn chosen(selector: Option<&str>) -> Result<Vec<Device>> {
+    Ok(selector.map_or_else(|| Device::best().map(|_| Device::all()), Device::select)?)
+}
+
+fn text() -> Result<String, fmt::Error> {
     let mut text = String::new();
-    let mut absent = String::new();
+    Device::all().into_iter().try_for_each(|device| describe(&mut text, device))?;
     for platform in offramp::platforms() {
-        match platform.devices() {
-            Ok(devices) => {
-                devices.into_iter().try_for_each(|device| describe(&mut text, device))?
-            }
-            Err(reason) => {
-                let reason = reason.to_string().replace('\n', "\n  ");
-                writeln!(absent, "{}: absent\n  {reason}", platform.name())?;
-            }
+        if let Err(reason) = platform.devices() {
+            let reason = reason.to_string().replace('\n', "\n  ");
+            writeln!(text, "{}: absent\n  {reason}", platform.name())?;
         }
     }
-    Ok(text + &absent)
+    Ok(text)
 }
 
 fn describe(text: &mut String, device: Device) -> fmt::Result {
     let info = device.info();
     let [x, y, z] = info.max_group_extent;
-    writeln!(text, "{}: {}", device.id(), info.name)?;
+    writeln!(text, "{STRONG}{}: {}{STRONG:#}", device.id(), info.name)?;
     let mut row = |name: &str, value: fmt::Arguments<'_>| writeln!(text, "  {name:<15}{value}");
     row("vendor", format_args!("{}", info.vendor))?;
     row("driver", format_args!("{}", info.driver_version))?;
@@ -43,8 +51,11 @@ fn describe(text: &mut String, device: Device) -> fmt::Result {
     row("largest group", format_args!("{} work-items, within {x}x{y}x{z}", info.max_group_size))
 }
 
-pub(crate) fn json() -> Value {
-    json!({ "platforms": Value::from_iter(offramp::platforms().map(platform_json)) })
+fn json() -> Value {
+    json!({
+        "platforms": Value::from_iter(offramp::platforms().map(platform_json)),
+        "order": Value::from_iter(Device::all().into_iter().map(Device::id)),
+    })
 }
 
 fn platform_json(platform: Platform) -> Value {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-const MAX_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_BYTES: u64 = 1 << 30;
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let check = |size| {
@@ -19,4 +19,9 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     check(file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64)?;
     Ok(bytes)
+}
+
+/// In lower case, and empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

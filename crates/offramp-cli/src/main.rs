@@ -1,30 +1,49 @@
-//! The `offramp` command. See `docs/cli.md`.
+//! The `offramp` command.
 //!
-//! Each subcommand builds its whole output before any is written, so a failure prints only its cause.
+//! - **Results go to the standard output, and everything else to the standard error stream.** A
+//!   subcommand that fails prints only the cause.
+//! - **Whatever prints a table prints JSON too**, with sizes in bytes and times in seconds.
+//! - **It needs nothing beside it.** Its own kernels are embedded as SPIR-V, so they need no clang.
 
+mod bench;
+mod cache;
 mod compile;
 mod devices;
+mod doctor;
 mod input;
 mod inspect;
 mod native;
+mod output;
+mod probe;
+mod profile;
+mod run;
+mod source;
+mod table;
+mod units;
 
-use std::io::{self, ErrorKind, Write as _};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result};
-use clap::Parser;
+use clap::{CommandFactory as _, Parser};
+use clap_complete::Shell;
 
-/// Lists compute devices, and inspects and compiles kernels.
+/// Runs, compiles and profiles kernels, on GPUs and on the CPU.
 #[derive(Parser)]
-#[command(name = "offramp", version)]
+#[command(name = "offramp", version, after_help = "New here? Start with `offramp doctor`.")]
 enum Command {
+    /// Check that everything works, and say how to fix what does not.
+    Doctor(doctor::Args),
     /// List the devices, and say why each absent platform is absent.
     Devices {
         /// Print every property, as JSON.
         #[arg(long)]
         json: bool,
     },
+    /// Launch a kernel from a file, on NumPy arrays.
+    Run(run::Args),
+    /// Compile OpenCL C or SPIR-V.
+    Compile(compile::Args),
     /// Show a binary's format, targets, kernels and variables.
     Inspect {
         /// PTX, a cubin, fatbin, AMD code object, offload bundle, host object or SPIR-V module.
@@ -33,37 +52,48 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Compile OpenCL C or SPIR-V.
-    Compile(compile::Args),
+    /// Run a program, and print its time in each kernel and each kind of copy.
+    Profile(profile::Args),
+    /// Measure each device's bandwidth, peak rate and latency.
+    Bench(bench::Args),
+    /// Show or clear the cache of compiled kernels.
+    Cache(cache::Args),
+    /// Print a shell's completions for this command.
+    #[command(
+        after_help = "For example, add this to ~/.bashrc:\n  source <(offramp completions bash)"
+    )]
+    Completions {
+        /// The shell.
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 fn main() -> ExitCode {
-    match run(Command::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {}", format!("{error:#}").trim_end());
-            ExitCode::FAILURE
-        }
-    }
+    dispatch(Command::parse()).unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::FAILURE
+    })
 }
 
-fn run(command: Command) -> Result<()> {
+fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Devices { json: true } => print(format!("{:#}\n", devices::json())),
-        Command::Devices { json: false } => print(devices::text()?),
-        Command::Compile(args) => compile::run(&args),
+        Command::Doctor(args) => return doctor::run(&args),
+        Command::Profile(args) => return profile::run(&args),
+        Command::Bench(args) => return bench::run(&args),
+        Command::Devices { json } => devices::run(json)?,
+        Command::Run(args) => run::run(&args)?,
+        Command::Compile(args) => compile::run(&args)?,
+        Command::Cache(args) => cache::run(&args)?,
         Command::Inspect { file, json } => {
             let report = inspect::report(&file).with_context(|| file.display().to_string())?;
-            print(if json { format!("{report:#}\n") } else { inspect::text(&report)? })
+            if json { output::json(&report) } else { output::print(inspect::text(&report)?) }?;
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "offramp", &mut script);
+            output::print(script)?;
         }
     }
-}
-
-/// A reader that has seen enough, such as `head`, is no error.
-fn print(output: impl AsRef<[u8]>) -> Result<()> {
-    let mut stdout = io::stdout();
-    match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write the output"),
-    }
+    Ok(ExitCode::SUCCESS)
 }
