@@ -16,13 +16,14 @@ fn unnamed(param: &str) -> &str {
     let param = param.trim();
     match (param.rfind('*'), param.rsplit_once(' ')) {
         (Some(star), _) => &param[..=star],
+        (None, Some((_, last))) if last.ends_with("_t") => param,
         (None, Some((ty, _))) if !matches!(ty, "unsigned" | "const") => ty,
         _ => param,
     }
 }
 
 /// A function for each built-in that clang's full header declares under our profile. To save
-/// time, of the vectors only those of three and four lanes are taken.
+/// time, of the vectors only those of three and four lanes are taken, except for images.
 fn calls_of_all(clang: &Clang, standard: &str) -> Vec<String> {
     let profile = Profile::default();
     let names = [profile.extensions, profile.features].concat().join(",+");
@@ -41,11 +42,11 @@ fn calls_of_all(clang: &Clang, standard: &str) -> Vec<String> {
         }
         let (before, params) = declaration.trim().trim_end_matches(')').split_once('(').unwrap();
         let (ret, name) = before.trim().rsplit_once(' ').unwrap();
-        let is_absent = ["image", "sampler_t", "clk_event_t", "queue_t", "ndrange_t", "reserve_id"];
+        let is_absent = ["clk_event_t", "queue_t", "ndrange_t", "reserve_id"];
         let is_skipped = ["2,", "8,", "16,", "2 ", "8 ", "16 "];
         let types = format!("{ret}, {params},");
         if is_absent.iter().any(|word| declaration.contains(word))
-            || is_skipped.iter().any(|lanes| types.contains(lanes))
+            || !name.contains("image") && is_skipped.iter().any(|lanes| types.contains(lanes))
         {
             continue;
         }

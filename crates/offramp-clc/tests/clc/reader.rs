@@ -156,9 +156,7 @@ fn what_is_not_implemented_is_named() {
     let nested =
         format!("struct s0 {{ int a; }}; {} global struct s200 g;", String::from_iter(nested));
     for (source, cause) in [
-        ("kernel void k(read_only image2d_t i) {}", "in `k`: the program uses images"),
-        ("kernel void k(sampler_t s) {}", "samplers"),
-        ("kernel void k(read_only pipe int p) {}", "pipes"),
+        ("kernel void k(read_only pipe int p) {}", "in `k`: the program uses pipes"),
         ("kernel void k(queue_t q) {}", "device-side enqueue"),
         ("kernel void k() {\n__asm__(\"nop\"); }", "<source>:2: the program uses inline assembly"),
         (&nested, "nested more than 128 deep"),

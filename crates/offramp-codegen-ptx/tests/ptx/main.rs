@@ -88,6 +88,26 @@ fn sizes_are_taken_up_to_their_limits_and_refused_past_them() {
 }
 
 #[test]
+fn the_channels_of_a_texel_share_one_fetch() {
+    let kernel = parsed(
+        "b0:
+            v0: global* = argument(0)
+            v1: i64 = argument(8)
+            v2: f32 = texture(0) v1, f32 0.5, f32 1.5
+            v3: f32 = texture(3) v1, f32 0.5, f32 1.5
+            v4: f32 = fadd v2, v3
+            v5: i32 = texture(1) v1, v2, v3, v4
+            store(4) v0, v5
+            return",
+    );
+    let kernel = LoweredKernel { arg_bytes: 16, ..kernel };
+    assemble(&kernel, "sm_90");
+    let ptx = Ptx.listing(&kernel, &target("sm_90")).unwrap();
+    let fetches: Vec<_> = ptx.split_whitespace().filter(|word| word.starts_with("tex.")).collect();
+    assert_eq!(fetches, ["tex.2d.v4.f32.f32", "tex.3d.v4.u32.f32"]);
+}
+
+#[test]
 fn an_operation_that_is_not_core_is_named() {
     let kernel = parsed("b0:\n v0: i64 = query(global_id 0)\n return");
     let error = Ptx.generate(&kernel, &target("sm_90")).unwrap_err();

@@ -46,6 +46,11 @@ impl Words {
         self.0[2] >> 16
     }
 
+    /// That tool's own number for its version.
+    pub(super) fn generator_version(&self) -> u16 {
+        self.0[2] as u16
+    }
+
     /// Cuts the words after the header into instructions.
     pub(super) fn instructions(&self) -> Result<Vec<Instruction<'_>>> {
         let mut instructions = Vec::new();

@@ -59,7 +59,7 @@ pub fn read_with(bytes: &[u8], options: &ReadOptions) -> Result<Module> {
     let words = Words::new(bytes)?;
     let (preamble, instructions) = Preamble::read(words.instructions()?)?;
     let (declarations, functions) = functions::split(&instructions)?;
-    let mut reader = Reader::new(&preamble, options, Producer::of(&words));
+    let mut reader = Reader::new(&preamble, options, &words);
     for declaration in declarations {
         declaration.read(|operands| reader.declare(declaration.op, operands))?;
     }
@@ -70,6 +70,9 @@ pub fn read_with(bytes: &[u8], options: &ReadOptions) -> Result<Module> {
     offramp_ir::verify(&reader.module).map_err(|error| error!(Invalid, "{error}"))?;
     Ok(reader.module)
 }
+
+/// A later version of LLVM's back end may have mended what this one gets wrong.
+const NEWEST_TESTED_LLVM: u16 = 22;
 
 /// The tool that wrote a module, where it has flaws that the module alone does not show.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,6 +99,8 @@ impl Producer {
 struct Reader<'m> {
     preamble: &'m Preamble<'m>,
     producer: Producer,
+    /// Whether `OpImageQueryFormat` stands for the whole of `get_image_channel_data_type`.
+    omits_format_code: bool,
     specializations: FxHashMap<u32, &'m [u8]>,
     may_contract: bool,
     correctly_rounded: bool,
@@ -115,13 +120,16 @@ struct Reader<'m> {
 }
 
 impl<'m> Reader<'m> {
-    fn new(preamble: &'m Preamble<'m>, options: &'m ReadOptions, producer: Producer) -> Self {
+    fn new(preamble: &'m Preamble<'m>, options: &'m ReadOptions, words: &Words) -> Self {
+        let producer = Producer::of(words);
         let mut modes = preamble.modes.values().flatten();
         let contraction_off = modes.any(|(mode, _)| *mode == ExecutionMode::ContractionOff);
         let specializations = options.specializations.iter();
         Self {
             preamble,
             producer,
+            omits_format_code: producer == Producer::LlvmBackEnd
+                && words.generator_version() <= NEWEST_TESTED_LLVM,
             specializations: specializations.map(|given| (given.id, &*given.value)).collect(),
             // A library cannot know whether the kernels that will call it allow contraction.
             may_contract: !contraction_off && !preamble.entry_points.is_empty(),

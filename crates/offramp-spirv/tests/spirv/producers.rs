@@ -8,11 +8,12 @@ use offramp_ir::{ArgKind, KernelInfo, Module, Qualifiers, Relocation, Space};
 use crate::tools::{assert_has, round_trip, run};
 
 /// Each kernel's name and source, and the environment that has all the capabilities it needs.
-const KERNELS: [(&str, &str, &str); 4] = [
+const KERNELS: [(&str, &str, &str); 5] = [
     ("aggregates", include_str!("kernels/aggregates.cl"), "opencl1.2"),
     ("control", include_str!("kernels/control.cl"), "opencl1.2"),
     ("math", include_str!("kernels/math.cl"), "spv1.0"),
     ("groups", include_str!("kernels/groups.cl"), "spv1.3"),
+    ("images", include_str!("kernels/images.cl"), "opencl2.0"),
 ];
 
 pub(crate) struct Sample {
@@ -126,6 +127,33 @@ fn an_address_in_an_initial_value() {
 fn old_atomics_on_global_memory_span_the_device() {
     for (_, module) in modules("groups") {
         assert_has(&module, &["atomic(compare_exchange relaxed device)"]);
+    }
+}
+
+#[test]
+fn images_and_samplers_keep_their_types_and_modes() {
+    for (_, mut module) in modules("images") {
+        let args = kernel_info(&module, "images").args.iter();
+        let types: Vec<_> = args.map(|arg| format!("{} {}", arg.access, arg.type_name)).collect();
+        let expected = [
+            "write_only image3d_t",
+            "read_only image2d_array_t",
+            "none sampler_t",
+            "read_write image1d_buffer_t",
+            "read_only image2d_depth_t",
+            "read_only image1d_t",
+        ];
+        assert_eq!(types, expected);
+        offramp_clc::resolve_builtins(&mut module).unwrap();
+        offramp_ir::passes::optimize_module(&mut module).unwrap();
+        let operations = [
+            "kernel @images",
+            "image(sample 2d_array read_only) v, i32 41",
+            "f32 = image(read 2d depth read_only)",
+            "image(write 3d write_only)",
+            "image(channel_type 1d_buffer read_write)",
+        ];
+        assert_has(&round_trip(&module, "opencl2.0"), &operations);
     }
 }
 

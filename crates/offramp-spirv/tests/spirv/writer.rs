@@ -94,6 +94,10 @@ fn what_spirv_cannot_say_is_named() {
             "`pointer` leads to a cycle",
         ),
         (kernel("v3: i64 = lane_ballot i1 1"), "LaneBallot"),
+        (
+            kernel("v3: global* = load(8) v0\n v4: f32x4 = image(read 1d read_only) v3, v1"),
+            "in memory",
+        ),
         (kernel("v3: i32x5 = splat v1"), "i32x5"),
     ];
     for (module, words) in cases {

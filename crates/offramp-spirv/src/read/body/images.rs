@@ -76,7 +76,9 @@ impl Body<'_, '_> {
         ensure!(result.is_int(), Invalid, "the answer about an image cannot be a {result}");
         let lanes = if op == ImageOp::Size { ty.shape.coordinates() } else { 1 };
         let mut answer = self.b.push(Op::Image(op, ty), Type::I32.with_lanes(lanes), &[image]);
-        if let Some(first) = op.first_code() {
+        // LLVM's back end takes this answer for OpenCL C's, and adds nothing to it.
+        let is_flawed = op == ImageOp::ChannelType && self.reader.omits_format_code;
+        if let Some(first) = op.first_code().filter(|_| !is_flawed) {
             answer = self.b.binary_imm(BinaryOp::Sub, answer, first);
         }
         let answer = self.with_lanes(answer, result.lanes);
