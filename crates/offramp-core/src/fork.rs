@@ -65,6 +65,15 @@ impl Drop for Postponement {
     }
 }
 
+/// Runs `fork`, a fork of offramp's own whose child uses nothing that postpones forks, without
+/// waiting for that work. The fork may itself be a part of such work on another thread.
+pub fn without_waiting<T>(fork: impl FnOnce() -> T) -> T {
+    DEPTH.set(DEPTH.get() + 1);
+    let result = fork();
+    DEPTH.set(DEPTH.get() - 1);
+    result
+}
+
 /// Fails in a child whose `fork` could not wait for the work that postponed it.
 pub fn check() -> Result<()> {
     if TORN.load(Ordering::Relaxed) {

@@ -131,8 +131,9 @@ fn the_c_tests_are_clean_under_valgrind() {
     command.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
     command.arg(BUILT.join("api-test")).arg(&*BUILT);
     command.env("OFFRAMP_DEVICE", "host").env("OFFRAMP_LLVM", "none");
-    let (report, _) = run(command.env("API_TEST_SECONDS", "600").env("API_TEST_STEPS", "200"));
+    let (report, errors) = run(command.env("API_TEST_SECONDS", "600").env("API_TEST_STEPS", "200"));
     assert!(report.contains("random_calls_keep_to_the_model: ok"), "{report}");
+    assert_eq!(errors, "");
 }
 
 #[test]

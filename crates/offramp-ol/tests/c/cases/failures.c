@@ -52,8 +52,11 @@ static void be_a_child(void) {
     OK(olShutDown());
     OK(olInit());
     use_everything(host = list_devices().host);
-    /* The exit handlers of a GPU's driver are not for a child to run. */
-    _exit(has_failed());
+    /* This skips the exit handlers of a GPU's driver, which are not for a child to run, and
+     * valgrind's search for leaks, which would find what the parent's other threads held. */
+    const char *verdict = has_failed() ? "false" : "true";
+    execlp(verdict, verdict, NULL);
+    abort();
 }
 
 DEVICE_TEST(a_child_forked_among_busy_threads_is_served_or_told) {
