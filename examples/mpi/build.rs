@@ -1,0 +1,3 @@
+fn main() {
+    offramp_build::compile(["src/heat.cl"]);
+}

@@ -1,0 +1,5 @@
+typedef struct point_s {
+    uchar tag;
+    double x;
+    short y;
+} Point;

@@ -1,0 +1,1 @@
+kernel void poke(global const ulong *addresses) { *(global int *)addresses[0] = 9; }
