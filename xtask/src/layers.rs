@@ -19,6 +19,8 @@ enum Layer {
     Face,
     /// A face that also compiles for devices that are not present.
     Tool,
+    /// Runs in users' build scripts, so it has the front ends and no device or code generator.
+    BuildHelper,
     /// Tests and tasks, which may use anything and which nothing uses.
     Development,
 }
@@ -38,7 +40,10 @@ impl Layer {
             "offramp" => Self::Facade,
             "offramp-ol" | "offramp-opencl" => Self::Face,
             "offramp-cli" => Self::Tool,
-            "offramp-tests" | "xtask" => Self::Development,
+            "offramp-build" => Self::BuildHelper,
+            "offramp-tests" | "offramp-bindings-tests" | "offramp-examples" | "xtask" => {
+                Self::Development
+            }
             _ => return None,
         })
     }
@@ -59,6 +64,7 @@ impl Layer {
             Facade => matches!(other, Base | Cache | Backend | Ir | Generator | Pipeline | Runtime),
             Self::Face => matches!(other, Base | Cache | Pipeline | Runtime | Facade),
             Self::Tool => other == Generator || Self::Face.may_use(other),
+            Self::BuildHelper => other == Pipeline,
             Development => other != Development,
         }
     }

@@ -1,7 +1,13 @@
 //! The project's development tasks, run as `cargo xtask <task>`.
 
+mod api;
+mod archives;
 mod dist;
+mod examples;
+mod features;
 mod layers;
+mod package;
+mod speed;
 mod suite;
 mod tools;
 mod workspace;
@@ -41,11 +47,36 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<OsString>,
     },
-    /// Build the release layout in `target/dist`.
+    /// Time the OpenCL driver against other drivers.
+    Speed(speed::Options),
+    /// Build the release layout in `target/dist`, with a tarball and a Debian package of it.
     Dist {
         /// Lay out the debug build instead.
         #[arg(long)]
         debug: bool,
+        /// Unpack both archives in a temporary directory, and try them.
+        #[arg(long)]
+        check: bool,
+    },
+    /// Run the examples.
+    Examples,
+    /// Run the MPI example on one, two and three local ranks, and compare the answers.
+    Mpi,
+    /// Make every package, and use offramp from those and from a git URL, outside the checkout.
+    Package,
+    /// Lint each feature alone, and check which code generators are compiled.
+    Features,
+    /// Measure a cold build of the first example for each set of features.
+    Sizes {
+        /// Measure debug builds instead.
+        #[arg(long)]
+        debug: bool,
+    },
+    /// Compare the public API with its record in `api/`.
+    Api {
+        /// Replace the record.
+        #[arg(long)]
+        write: bool,
     },
     /// Compile the built-in library again, after a change to its source or to the IR.
     Builtins,
@@ -56,6 +87,7 @@ enum Task {
 fn main() -> Result<()> {
     let task = Task::parse();
     let workspace = Workspace::read()?;
+    let profile = |debug| if debug { Profile::Debug } else { Profile::Release };
     match task {
         Task::Test { args } => {
             tools::install(&workspace)?;
@@ -67,9 +99,14 @@ fn main() -> Result<()> {
         Task::TestDevices { pack: Some(directory), .. } => suite::pack(&workspace, &directory),
         Task::TestDevices { pack: None, args } => suite::start(&workspace, suite::TESTS, &args),
         Task::Bench { args } => suite::start(&workspace, suite::BENCHMARK, &args),
-        Task::Dist { debug } => {
-            dist::build(&workspace, if debug { Profile::Debug } else { Profile::Release })
-        }
+        Task::Speed(options) => speed::run(&workspace, &options),
+        Task::Dist { debug, check } => dist::build(&workspace, profile(debug), check),
+        Task::Examples => examples::run_all(&workspace),
+        Task::Mpi => examples::run_mpi(&workspace),
+        Task::Package => package::check(&workspace),
+        Task::Features => features::check(&workspace),
+        Task::Sizes { debug } => features::measure(&workspace, profile(debug)),
+        Task::Api { write } => api::check(&workspace, write),
         Task::Builtins => {
             let example = ["--package", "offramp-builtins", "--example", "regenerate"];
             run(workspace.cargo("run", Profile::Debug).args(example))

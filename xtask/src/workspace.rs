@@ -17,10 +17,27 @@ pub(crate) enum Profile {
     Release,
 }
 
+impl Profile {
+    pub(crate) fn flag(self) -> Option<&'static str> {
+        (self == Self::Release).then_some("--release")
+    }
+
+    pub(crate) fn directory(self) -> &'static str {
+        match self {
+            Self::Debug => "debug",
+            Self::Release => "release",
+        }
+    }
+}
+
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
     pub(crate) target: PathBuf,
     pub(crate) dependencies: Graph,
+    /// The packages that go to a registry.
+    pub(crate) published: Vec<String>,
+    /// The façade's features.
+    pub(crate) features: Vec<String>,
 }
 
 fn cargo() -> Command {
@@ -35,27 +52,52 @@ impl Workspace {
         let name = |value: &Value| value["name"].as_str().unwrap_or_default().to_owned();
 
         let mut dependencies = Graph::new();
+        let (mut published, mut features) = (Vec::new(), Vec::new());
         for package in metadata["packages"].as_array().into_iter().flatten() {
             let all = package["dependencies"].as_array().into_iter().flatten();
             let ours = all.filter(|used| used["path"].is_string() && used["kind"] != "dev");
             dependencies.insert(name(package), ours.map(name).collect());
+            published.extend(package["publish"].is_null().then(|| name(package)));
+            if let Some(table) =
+                package["features"].as_object().filter(|_| package["name"] == "offramp")
+            {
+                features.extend(table.keys().cloned());
+            }
         }
-        Ok(Self { root: path("workspace_root")?, target: path("target_directory")?, dependencies })
+        let (root, target) = (path("workspace_root")?, path("target_directory")?);
+        Ok(Self { root, target, dependencies, published, features })
     }
 
     pub(crate) fn cargo(&self, subcommand: &str, profile: Profile) -> Command {
         let mut command = cargo();
         command.arg(subcommand).current_dir(&self.root);
-        command.args((profile == Profile::Release).then_some("--release"));
+        command.args(profile.flag());
         command
+    }
+
+    /// Builds the libraries, programs and examples with the features that the tests use, so that
+    /// after the tests there is next to nothing to compile.
+    pub(crate) fn build_as_tested(&self) -> Result<()> {
+        let all = ["--workspace", "--all-features", "--lib", "--bins", "--examples"];
+        run(self.cargo("build", Profile::Debug).args(all))
+    }
+
+    /// Cargo for a package in `directory` that uses offramp as a user's would. All such packages
+    /// share [one target directory](Self::users_target), and so the crates that are not ours.
+    pub(crate) fn users_cargo(&self, subcommand: &str, directory: &Path) -> Command {
+        let mut command = cargo();
+        command.arg(subcommand).current_dir(directory).env("CARGO_TARGET_DIR", self.users_target());
+        command.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0");
+        command
+    }
+
+    pub(crate) fn users_target(&self) -> PathBuf {
+        self.target.join("users")
     }
 
     /// The directory where Cargo leaves what it builds.
     pub(crate) fn built(&self, profile: Profile) -> PathBuf {
-        self.target.join(match profile {
-            Profile::Debug => "debug",
-            Profile::Release => "release",
-        })
+        self.target.join(profile.directory())
     }
 }
 
