@@ -40,13 +40,14 @@ pub(crate) fn describe(threads: u32) -> DeviceInfo {
     info.max_group_count = MAX_GROUP_COUNT;
     info.max_grid_extent =
         MAX_GROUP_COUNT.map(|count| u64::from(count) * u64::from(MAX_GROUP_SIZE));
-    info.sub_group_size = 1;
+    info.vector_widths = vector_widths(arch::vector_bytes(&info.target));
+    // A sub-group is the lanes of one vector.
+    info.sub_group_size = info.vector_widths.int;
 
     info.double_caps =
         FloatCaps::all() - FloatCaps::SOFT_FLOAT - FloatCaps::CORRECTLY_ROUNDED_DIVIDE_SQRT;
     info.single_caps = info.double_caps | FloatCaps::CORRECTLY_ROUNDED_DIVIDE_SQRT;
     info.half_caps = info.double_caps | FloatCaps::SOFT_FLOAT;
-    info.vector_widths = vector_widths(arch::vector_bytes(&info.target));
 
     info.core_clock_mhz = cpu.clock_mhz().unwrap_or(NOMINAL_CLOCK_MHZ);
     // Only root may read the memory's own clock, and callers divide by this one.

@@ -10,6 +10,10 @@
 //!
 //! Wherever one thread publishes work and then checks for a watcher, while the watcher retires and
 //! then checks for work, both use sequentially consistent atomics: at least one sees the other.
+//!
+//! After its last piece of a command, each thread does an atomic read-modify-write before the
+//! command counts as complete: a helper on the gate, the driver on the queue's progress. That
+//! also drains the stores with which a kernel bypassed the cache, so kernels need no fence.
 
 mod batch;
 mod event;

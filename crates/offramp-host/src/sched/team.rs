@@ -22,7 +22,7 @@ const INSIDE: u64 = VACANCY - 1;
 pub(super) trait Recruiter {
     /// Makes sure that a worker will notice the vacancies; `true` if it will do so at once.
     fn announce(&self) -> bool;
-    /// Wakes workers for work that has proved to be long.
+    /// Wakes workers for work that is large, or has proved to be long.
     fn recruit(&self, vacancies: usize);
 }
 
@@ -93,7 +93,11 @@ impl Team {
         unsafe { *self.job.get() = Some(job) };
         self.gate.store((seats as u64 - 1) * VACANCY, SeqCst);
 
-        let mut alone_since = (!recruiter.announce()).then(Instant::now);
+        let is_noticed = recruiter.announce();
+        if work.is_large() {
+            recruiter.recruit(self.vacancies());
+        }
+        let mut alone_since = (!is_noticed && !work.is_large()).then(Instant::now);
         let mut chunks_begun = 0u32;
         let before_chunk = || {
             chunks_begun += 1;

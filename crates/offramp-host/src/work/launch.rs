@@ -38,6 +38,10 @@ impl Launch {
         volume(self.grid.groups)
     }
 
+    pub(super) fn work_items(&self) -> u64 {
+        self.groups().saturating_mul(volume(self.grid.group_size))
+    }
+
     pub(super) fn arena_bytes(&self) -> usize {
         self.arena_bytes
     }

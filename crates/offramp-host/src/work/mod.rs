@@ -53,6 +53,16 @@ impl Work {
         }
     }
 
+    /// Whether even the lightest work of this size lasts longer than waking a worker does.
+    pub(crate) fn is_large(&self) -> bool {
+        const WORK_ITEMS: u64 = 1 << 17;
+        const TRANSFER_PIECES: u64 = 16;
+        match self {
+            Self::Launch(launch) => launch.work_items() >= WORK_ITEMS,
+            Self::Copy(_) | Self::Fill(_) => self.pieces() >= TRANSFER_PIECES,
+        }
+    }
+
     /// The arena that a thread's [`Workspace`] needs, if it needs one at all.
     pub(crate) fn arena_bytes(&self) -> Option<usize> {
         match self {

@@ -1,3 +1,6 @@
+use std::fs;
+use std::path::Path;
+
 use offramp_core::{Command, ErrorKind, MemoryKind, Rect};
 
 use crate::support::{Rig, address};
@@ -30,6 +33,27 @@ fn allocations_are_aligned_and_writable_to_their_ends() {
         let error = host.allocate(MemoryKind::Pinned, size).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::OutOfMemory);
     }
+}
+
+#[test]
+fn large_allocations_ask_for_huge_pages() {
+    if !Path::new("/sys/kernel/mm/transparent_hugepage").exists() {
+        return eprintln!("skipped: this kernel has no transparent huge pages");
+    }
+    const SIZE: usize = 4 << 20;
+    let host = offramp_host::with_threads(1);
+    let block = host.allocate(MemoryKind::Device, SIZE).unwrap();
+    let holds_block = |line: &str| {
+        let (start, end) = line.split(' ').next()?.split_once('-')?;
+        let [start, end] = [start, end].map(|text| u64::from_str_radix(text, 16).ok());
+        Some((start?..end?).contains(&block))
+    };
+    let maps = fs::read_to_string("/proc/self/smaps").unwrap();
+    let mut entry = maps.lines().skip_while(|line| holds_block(line) != Some(true));
+    let flags = entry.find_map(|line| line.strip_prefix("VmFlags:")).unwrap();
+    assert!(flags.split(' ').any(|flag| flag == "hg"), "{flags}");
+    // SAFETY: nothing uses the block.
+    unsafe { host.free(MemoryKind::Device, block, SIZE) };
 }
 
 #[test]
