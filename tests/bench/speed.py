@@ -63,10 +63,19 @@ def run(arguments, scratch):
     return figures
 
 
+def load(path):
+    try:
+        figures = json.loads(path.read_text("utf-8-sig"))
+        report.markdown(figures)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Failure(f"{path} is not a run that --json saved ({error!r})") from error
+    return figures
+
+
 def main():
     arguments = parse_arguments()
     if arguments.load:
-        figures = json.loads(arguments.load.read_text())
+        figures = load(arguments.load)
     else:
         with tempfile.TemporaryDirectory(prefix="offramp-speed-") as scratch:
             figures = run(arguments, Path(scratch))
@@ -87,5 +96,5 @@ def main():
 if __name__ == "__main__":
     try:
         main()
-    except (Failure, OSError, json.JSONDecodeError) as error:
+    except (Failure, OSError) as error:
         sys.exit(f"error: {error}")

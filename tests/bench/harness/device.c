@@ -150,9 +150,9 @@ void build(const char *name)
         die("cannot open %s: %m", path);
 
     char *source = host(2 * MAX_TEXT), *end = source;
-    /* The offset is always 0, but no compiler can know that, so the number stays in the code. */
+    /* No range is this long, but no compiler can know that, so the number stays in the code. */
     if (novelty)
-        end += sprintf(end, "#define get_global_id(d) (get_global_id(d) + get_global_offset(d) * %uu)\n",
+        end += sprintf(end, "#define get_global_id(d) (get_global_id(d) + (get_global_size(d) == %u))\n",
                        novelty);
     if (fread(end, 1, MAX_TEXT, file) == MAX_TEXT)
         die("%s is longer than %d bytes", path, MAX_TEXT - 1);

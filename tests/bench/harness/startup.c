@@ -45,9 +45,12 @@ static double milliseconds_in_child(const char *name)
 
 static void renew_code(void)
 {
-    if (getentropy(&novelty, sizeof novelty))
+    /* A whole number of groups, which a compiler that knows their size cannot rule out. */
+    enum { LARGEST_GROUP = 1024, LEAST = 1 << 30 };
+    unsigned bits;
+    if (getentropy(&bits, sizeof bits))
         die("cannot get a random number: %m");
-    novelty |= 1;
+    novelty = LEAST + bits % (LEAST / LARGEST_GROUP) * LARGEST_GROUP;
 }
 
 static double least_milliseconds(const char *name, bool is_new_each_time)

@@ -7,7 +7,7 @@ from .measure import TIME_UNITS, best
 
 TITLES = {
     "classic": "Classic kernels",
-    "varied": "Other kernels",
+    "varied": "Varied kernels",
     "images": "Images",
     "latency": "Latency and transfers",
     "peak": "The machine's limits",
