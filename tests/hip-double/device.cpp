@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
+#include <vector>
 
 using namespace hip_double;
 
@@ -20,7 +22,19 @@ struct TearDown {
     ~TearDown() { torn_down = true; }
 } tear_down;
 
-bool exists(int device) { return device >= 0 && device < DEVICE_COUNT; }
+// The GPUs that the program sees, in order. As in the real library, HIP_VISIBLE_DEVICES lists them,
+// up to the first index that is not one.
+const std::vector<int> visible = [] {
+    const char *list = std::getenv("HIP_VISIBLE_DEVICES");
+    std::istringstream indices(list ? list : "0,1");
+    std::vector<int> found;
+    for (int gpu; found.size() < DEVICE_COUNT && indices >> gpu && gpu >= 0 && gpu < DEVICE_COUNT;
+         indices.ignore())
+        found.push_back(gpu);
+    return found;
+}();
+
+bool exists(int device) { return device >= 0 && device < std::ssize(visible); }
 
 } // namespace
 
@@ -50,8 +64,8 @@ hipError_t hipRuntimeGetVersion(int *version) {
 }
 
 hipError_t hipGetDeviceCount(int *count) {
-    *count = DEVICE_COUNT;
-    return hipSuccess;
+    *count = visible.size();
+    return visible.empty() ? hipErrorNoDevice : hipSuccess;
 }
 
 hipError_t hipGetDevice(int *device) {
@@ -70,7 +84,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
     if (!exists(device))
         return hipErrorInvalidDevice;
     *properties = {};
-    std::snprintf(properties->name, sizeof properties->name, "HIP test double %d", device);
+    std::snprintf(properties->name, sizeof properties->name, "HIP test double %d", visible[device]);
     std::strcpy(properties->gcnArchName, "gfx90a:sramecc+:xnack-");
     return hipSuccess;
 }
@@ -78,7 +92,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device) {
 hipError_t hipDeviceGetUuid(hipUUID *uuid, hipDevice_t device) {
     if (!exists(device))
         return hipErrorInvalidDevice;
-    std::memset(uuid->bytes, 'a' + device, sizeof uuid->bytes);
+    std::memset(uuid->bytes, 'a' + visible[device], sizeof uuid->bytes);
     return hipSuccess;
 }
 
@@ -130,6 +144,7 @@ const char *hipGetErrorName(hipError_t status) {
         NAME(hipErrorInvalidImage);
         NAME(hipErrorInvalidValue);
         NAME(hipErrorNoBinaryForGpu);
+        NAME(hipErrorNoDevice);
         NAME(hipErrorNotFound);
         NAME(hipErrorNotReady);
         NAME(hipErrorNotSupported);

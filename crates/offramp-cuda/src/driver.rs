@@ -322,10 +322,17 @@ impl Driver for Cuda {
                 "this GPU cannot reach the program's memory at its own address".into(),
             ));
         }
-        let access = if writable { 0 } else { sys::CU_MEMHOSTREGISTER_READ_ONLY };
         // SAFETY: the caller keeps the range mapped.
-        unsafe {
+        let register = |access: u32| unsafe {
             call!(self.api.cuMemHostRegister_v2(address as *mut c_void, size, LENT_FLAGS | access))
+        };
+        // A page that is locked read-only cannot be locked for writing too, as a neighbouring loan
+        // may need. So that flag is only for pages that the process itself cannot write.
+        match register(0) {
+            Err(Error::Driver(_) | Error::Unsupported(_)) if !writable => {
+                register(sys::CU_MEMHOSTREGISTER_READ_ONLY)
+            }
+            outcome => outcome,
         }
     }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use offramp_runtime::{Loan, Memory, trace};
 use typed_arena::Arena;
 
-use crate::{Device, Pod, Result, Slice, SliceMut};
+use crate::{Device, Error, Pod, Result, Slice, SliceMut};
 
 /// Lends memory to a device until the closure of [`Device::lend`] ends.
 pub struct Lender<'data> {
@@ -33,8 +33,7 @@ impl Device {
     /// let mut numbers = vec![1, 2, 3];
     /// device.lend(|lender| {
     ///     let numbers = lender.slice_mut(&mut numbers)?;
-    ///     queue.run(&square, numbers.len(), (numbers,))?;
-    ///     queue.sync()
+    ///     queue.run(&square, numbers.len(), (numbers,))
     /// })?;
     /// assert_eq!(numbers, [1, 4, 9]);
     /// # Ok::<(), offramp::Error>(())
@@ -48,9 +47,18 @@ impl Device {
     ///     lender.slice(&numbers).map(drop)
     /// });
     /// ```
-    pub fn lend<'data, R>(self, body: impl FnOnce(&Lender<'data>) -> R) -> R {
+    ///
+    /// # Errors
+    /// That of `body`, or the failure of a command that was to write a slice.
+    pub fn lend<'data, R, E: From<Error>>(
+        self,
+        body: impl FnOnce(&Lender<'data>) -> Result<R, E>,
+    ) -> Result<R, E> {
         let _call = trace::call("Device::lend");
-        body(&Lender { device: self, loans: Arena::new(), data: PhantomData })
+        let mut lender = Lender { device: self, loans: Arena::new(), data: PhantomData };
+        let result = body(&lender)?;
+        lender.loans.iter_mut().try_for_each(|loan| loan.memory().wait_written())?;
+        Ok(result)
     }
 }
 
@@ -122,8 +130,8 @@ impl<'data> Lender<'data> {
 }
 
 #[cfg(feature = "ndarray")]
-fn not_row_major() -> crate::Error {
-    crate::Error::InvalidValue(
+fn not_row_major() -> Error {
+    Error::InvalidValue(
         "cannot lend an array whose elements are not in row-major order with no gaps\n\
          help: lend its `.t()` if it is column-major, or else its `.as_standard_layout()`"
             .into(),

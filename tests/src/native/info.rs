@@ -50,7 +50,7 @@ fn names_find_devices(context: &Context) -> Outcome {
     assert_eq!(Device::find(&device.id())?, device);
     assert_eq!(Device::find(&format!(" {} ", device.id().to_uppercase()))?, device);
     assert_eq!(Device::find(platform)?.id(), format!("{platform}:0"));
-    assert_error(Device::find(&format!("{platform}:99")), ErrorKind::NotFound, &["numbered 0 to"]);
+    assert_error(Device::find(&format!("{platform}:99")), ErrorKind::NotFound, &[&device.id()]);
     assert_error(Device::find("abacus"), ErrorKind::NotFound, &["abacus", platform]);
     Ok(())
 }

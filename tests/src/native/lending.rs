@@ -82,7 +82,7 @@ fn constants_and_empty_slices_can_be_lent(context: &Context) -> Outcome {
 fn a_recording_cannot_outlive_a_loan(context: &Context) -> Outcome {
     expect_loans(context)?;
     let (device, queue, mut data) = (context.device, &context.queue, words(8, 1));
-    let recording = device.lend(|lender| {
+    let recording = device.lend(|lender| -> offramp::Result<_> {
         let lent = lender.slice_mut(&mut data)?;
         let recording = device.record(|queue| queue.fill(lent, 7))?;
         queue.replay(&recording).map(|()| recording)
