@@ -5,13 +5,13 @@ import subprocess
 import sys
 
 from . import OURS, PLAIN_C
-from .programs import SUITES, Row
+from .programs import SUITES
 
 TIME_UNITS = ["ms", "us"]
 HUNG_SECONDS = 300
 # The rows that arithmetic alone limits, and so should gain from every core.
 YARDSTICK_ROW = "multiply_add"
-SCALING_ROWS = [YARDSTICK_ROW, "gravity", "julia", "sha1", "montecarlo"]
+SCALING_ROWS = [YARDSTICK_ROW, "julia", "sha1", "montecarlo", "particles"]
 
 
 def best(figures, unit):
@@ -71,7 +71,7 @@ def compare(field, rows, programs, arguments):
     }
 
 
-def gain(contestant, row: Row, programs, rounds):
+def gain(contestant, row, programs, rounds):
     """How many times faster all threads are than one."""
     one_thread = {"OFFRAMP_THREADS": "1", "OMP_NUM_THREADS": "1"}
     alone, together = [], []
@@ -82,7 +82,9 @@ def gain(contestant, row: Row, programs, rounds):
 
 
 def scaling(field, programs, arguments):
-    """offramp's gain on each compute-bound row, and that of plain threads."""
+    """offramp's gain on each compute-bound row, and that of plain threads. The inputs are large,
+    since small ones have too few groups for many cores."""
+    programs = programs.with_size("large")
     by_name = {contestant.name: contestant for contestant in field}
     rows = {row.name: row for row in programs.rows(SUITES)}
     gains = {name: gain(by_name[OURS], rows[name], programs, arguments.rounds)

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,9 @@ class Programs:
         self.directory = directory
         self.arguments = arguments
         directory.mkdir(parents=True, exist_ok=True)
+
+    def with_size(self, size):
+        return Programs(self.directory, Namespace(**{**vars(self.arguments), "size": size}))
 
     def compile(self, name, inputs, flags):
         """The path of a program, which is compiled unless it is newer than all its inputs."""

@@ -4,6 +4,8 @@ use std::arch::asm;
 use std::ptr;
 
 const LINE: usize = 64;
+/// The processor's own prefetching stops at the end of a page, so the next is asked for.
+const PREFETCH_AHEAD: usize = 4096;
 
 /// Copies `len` bytes without first reading the destination into the cache, which saves a third
 /// of the memory traffic. The stores are visible to other threads as ordinary ones would be.
@@ -27,11 +29,12 @@ pub(crate) unsafe fn copy_streaming(src: *const u8, dst: *mut u8, len: usize) {
 /// # Safety
 /// The ranges are valid and disjoint; `dst` and `len` are non-zero multiples of [`LINE`].
 unsafe fn copy_lines(src: *const u8, dst: *mut u8, len: usize) {
-    // SAFETY: the loop stays within the two ranges, uses only SSE2, and ends with the fence that
-    // non-temporal stores need.
+    // SAFETY: the loop stays within the two ranges but for its prefetch, which never faults. It
+    // uses only SSE2, and ends with the fence that non-temporal stores need.
     unsafe {
         asm!(
             "2:",
+            "prefetcht1 [{src} + {at} + {ahead}]",
             "movdqu {a}, [{src} + {at}]",
             "movdqu {b}, [{src} + {at} + 16]",
             "movdqu {c}, [{src} + {at} + 32]",
@@ -48,6 +51,7 @@ unsafe fn copy_lines(src: *const u8, dst: *mut u8, len: usize) {
             dst = in(reg) dst,
             len = in(reg) len,
             at = inout(reg) 0usize => _,
+            ahead = const PREFETCH_AHEAD,
             a = out(xmm_reg) _,
             b = out(xmm_reg) _,
             c = out(xmm_reg) _,
