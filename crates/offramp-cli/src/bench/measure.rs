@@ -135,15 +135,20 @@ impl Bench {
         Ok(Self { queue: device.queue()?, program: device.program(module)?, bytes, time })
     }
 
-    /// The median seconds of `work` and the wait for it, after a first run that compiles.
-    fn median(&self, mut work: impl FnMut() -> offramp::Result<()>) -> Result<f64> {
+    /// The seconds of each run of `work` with the wait for it, the shortest first. A run before
+    /// them compiles.
+    fn samples(&self, mut work: impl FnMut() -> offramp::Result<()>) -> Result<Vec<f64>> {
         self.once(&mut work)?;
         let (started, mut samples) = (Instant::now(), Vec::new());
         while samples.len() < FEWEST_SAMPLES || started.elapsed() < self.time {
-            samples.push(self.once(&mut work)?);
+            samples.push(self.once(&mut work)?.as_secs_f64());
         }
-        samples.sort_unstable();
-        Ok(samples[samples.len() / 2].as_secs_f64())
+        samples.sort_unstable_by(f64::total_cmp);
+        Ok(samples)
+    }
+
+    fn shortest(&self, work: impl FnMut() -> offramp::Result<()>) -> Result<f64> {
+        Ok(self.samples(work)?[0])
     }
 
     fn once(&self, work: impl FnOnce() -> offramp::Result<()>) -> Result<Duration> {
@@ -160,7 +165,7 @@ impl Bench {
         let (mut src, mut dst) = (queue.buffer(len)?, queue.buffer::<[u32; 4]>(len)?);
         queue.fill(&mut src, [VALUE; 4])?;
         // SAFETY: both buffers have an element for each work-item.
-        let seconds = self.median(|| unsafe { queue.launch(&kernel, len, (&mut dst, &src)) })?;
+        let seconds = self.shortest(|| unsafe { queue.launch(&kernel, len, (&mut dst, &src)) })?;
         let last = queue.download(dst.slice(len - 1..)?)?;
         ensure!(last == [[VALUE + 1; 4]], "the kernel wrote {last:?}, which is wrong");
         Ok(2.0 * self.bytes as f64 / seconds)
@@ -168,7 +173,7 @@ impl Bench {
 
     fn pageable(&self, transfer: Transfer<[u8]>) -> Result<Option<f64>> {
         let (mut buffer, mut host) = (self.queue.buffer(self.bytes)?, vec![1; self.bytes]);
-        let seconds = self.median(|| transfer(&self.queue, &mut buffer, &mut host))?;
+        let seconds = self.shortest(|| transfer(&self.queue, &mut buffer, &mut host))?;
         Ok(Some(self.bytes as f64 / seconds))
     }
 
@@ -179,7 +184,7 @@ impl Bench {
         }
         let (mut buffer, mut host) =
             (device.buffer(self.bytes)?, device.pinned_buffer(self.bytes)?);
-        let seconds = self.median(|| transfer(&self.queue, &mut buffer, &mut host))?;
+        let seconds = self.shortest(|| transfer(&self.queue, &mut buffer, &mut host))?;
         Ok(Some(self.bytes as f64 / seconds))
     }
 
@@ -198,7 +203,7 @@ impl Bench {
         while rounds < MOST_ROUNDS && self.once(|| launch(rounds))? < LONG_KERNEL.min(self.time) {
             rounds *= 2;
         }
-        let seconds = self.median(|| launch(rounds))?;
+        let seconds = self.shortest(|| launch(rounds))?;
 
         // Chain `n` starts at `n`, and each step adds one.
         let wanted = f64::from((0..CHAINS).map(|start| start + STEPS * rounds).sum::<u32>());
@@ -207,10 +212,12 @@ impl Bench {
         Ok(2.0 * f64::from(CHAINS * STEPS * rounds) * items as f64 / seconds)
     }
 
+    /// The median seconds of a launch, when `count` are made before each wait.
     fn launches(&self, count: u32) -> Result<f64> {
         let kernel = self.program.kernel("nothing")?;
         // SAFETY: the kernel does nothing.
         let launch = |_| unsafe { self.queue.launch(&kernel, 1, ()) };
-        Ok(self.median(|| (0..count).try_for_each(launch))? / f64::from(count))
+        let samples = self.samples(|| (0..count).try_for_each(launch))?;
+        Ok(samples[samples.len() / 2] / f64::from(count))
     }
 }

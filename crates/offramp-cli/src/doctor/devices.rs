@@ -13,6 +13,8 @@ use crate::probe;
 const PCI_DEVICES: &str = "/sys/bus/pci/devices";
 /// Display controllers, and processing accelerators.
 const GPU_CLASSES: [&str; 2] = ["0x03", "0x12"];
+/// What a backend says when its driver works, and shows nothing.
+const NO_DEVICE: &str = "found no device";
 
 struct Vendor {
     platform: &'static str,
@@ -67,7 +69,9 @@ fn platform(platform: &PlatformStatus) -> Box<dyn Iterator<Item = Finding>> {
         None if reason.kind() == offramp::ErrorKind::Unavailable => {
             Finding::new(name, Status::Absent, reason)
         }
-        None => Finding::new(name, Status::Failed, reason),
+        None => {
+            Finding::new(name, Status::Failed, reason).or_fix("correct the variable, or unset it")
+        }
     };
     Box::new([finding].into_iter())
 }
@@ -131,7 +135,8 @@ impl Vendor {
     fn absent(&self, reason: &offramp::Error, bus: &Path) -> Finding {
         let Self { platform, name, .. } = *self;
         let is_set = |filter: &&&str| std::env::var_os(filter).is_some();
-        if let Some(filter) = self.filters.iter().find(is_set) {
+        let has_driver = reason.to_string().contains(NO_DEVICE);
+        if let Some(filter) = self.filters.iter().find(is_set).filter(|_| has_driver) {
             let value = variable(filter).unwrap_or_default();
             let detail =
                 format_args!("{filter} is `{value}`, and there is no {name} GPU: {reason}");
@@ -172,9 +177,7 @@ mod tests {
             fs::write(slot.join("class"), class).unwrap();
         }
         let reason = offramp::Error::Unavailable("no library".into());
-        let [nvidia, amd] = VENDORS
-            .each_ref()
-            .map(|vendor| super::Vendor { filters: &[], ..*vendor }.absent(&reason, bus.path()));
+        let [nvidia, amd] = VENDORS.each_ref().map(|vendor| vendor.absent(&reason, bus.path()));
         assert!(nvidia.status == Status::Warning && nvidia.detail.ends_with("no library"));
         assert!(nvidia.fix.unwrap().contains("nvidia-smi"));
         assert!(amd.status == Status::Absent && amd.fix.is_none());

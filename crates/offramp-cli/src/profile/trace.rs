@@ -39,10 +39,16 @@ impl Event {
 
 /// Calls `visit` with each event of the file. That of a process which was killed in the middle of
 /// a write has no end, and gives the events that it has.
-pub(super) fn read(path: &Path, visit: impl FnMut(Event) -> Result<()>) -> Result<()> {
+pub(super) fn read(path: &Path, mut visit: impl FnMut(Event) -> Result<()>) -> Result<()> {
+    let mut has_any = false;
+    let visit = |event| {
+        has_any = true;
+        visit(event)
+    };
     let mut reader = serde_json::Deserializer::from_reader(BufReader::new(File::open(path)?));
-    match reader.deserialize_map(&mut Events(visit)) {
-        Err(error) if error.is_eof() => {
+    let outcome = reader.deserialize_map(&mut Events(visit));
+    match outcome {
+        Err(error) if error.is_eof() && has_any => {
             crate::output::note(format_args!("warning: {} ends early\n", path.display()));
             Ok(())
         }

@@ -24,7 +24,7 @@ use crate::{input, source};
 const GUIDE: &str = "\
 Arguments come in the kernel's order, or as NAME=ARG:
   x.npy          an array, which is only read from disk
-  2.5   1,2,3,4  a number, or a vector
+  2.5   1,2,3,4  a number, or a vector (by name if it starts with a minus)
   zeros:480x640  a new array; plain `zeros` is shaped like the first array, and
                  is what an array that the kernel writes gets if it is left out
   local:256      so many elements of local memory for each group

@@ -136,5 +136,7 @@ fn explain_gives_the_width_of_each_region_or_a_reason() {
     )]);
     let explain = |option| sandbox.output(&["compile", "k.cl", "--processor", "x86-64-v3", option]);
     assert!(explain("--explain").starts_with("kernel k\n  the region from line 1: 8 work-items"));
-    assert!(explain("--explain=1,64").contains("because the group is one work-item wide"));
+    assert!(
+        explain("--explain=1,1").contains("runs once, because it is the same for every work-item")
+    );
 }

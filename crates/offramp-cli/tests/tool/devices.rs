@@ -1,4 +1,6 @@
-use crate::Sandbox;
+use serde_json::json;
+
+use crate::{Sandbox, assert_has, row};
 
 #[test]
 fn each_platform_has_devices_or_a_reason() {
@@ -33,4 +35,46 @@ fn the_hosts_code_generator_is_named() {
     assert!(
         listing("no such file").contains("code generator none: OFFRAMP_LLVM is `no such file`")
     );
+}
+
+#[test]
+fn the_variable_hides_platforms_whatever_its_case_and_spaces() {
+    let mut sandbox = Sandbox::with(&[]);
+    for selector in ["host", " CPU ", "Host : 0,", "host:rank", "cpu,host,cpu:0"] {
+        let report = sandbox.set("OFFRAMP_DEVICE", selector).json(&["devices", "--json"]);
+        assert_eq!(report["order"], json!(["host:0"]), "{selector}");
+        let reason = row(&report["platforms"], "name", "cuda")["absent"].as_str().unwrap();
+        assert_has(reason, "which leaves it out");
+    }
+}
+
+#[test]
+fn an_absent_platform_falls_back_on_the_next() {
+    let mut sandbox = Sandbox::with(&[]);
+    sandbox.set("OFFRAMP_DEVICE", "cuda:99, hip:99, name=no such product, cpu");
+    assert_eq!(sandbox.json(&["devices", "--json"])["order"], json!(["host:0"]));
+}
+
+#[test]
+fn a_bad_selector_names_the_variable_and_what_it_takes() {
+    let mut sandbox = Sandbox::with(&[]);
+    for selector in ["cdua", "0", "cuda:first", "cuda:-1", "host;cuda", "all:0", "name=", ","] {
+        let message = sandbox.set("OFFRAMP_DEVICE", selector).error(&["devices"]);
+        assert_has(&message, &format!("OFFRAMP_DEVICE is `{selector}`, but it takes a list"));
+    }
+    sandbox.set("OFFRAMP_DEVICE", "gpu:rank").set("OMPI_COMM_WORLD_LOCAL_RANK", "first");
+    assert_has(&sandbox.error(&["devices"]), "OMPI_COMM_WORLD_LOCAL_RANK is `first`");
+}
+
+#[test]
+fn a_selector_that_matches_nothing_says_what_there_is() {
+    let mut sandbox = Sandbox::with(&[]);
+    let message = sandbox.error(&["bench", "--device", "host:1"]);
+    assert_has(&message, "there is no device `host:1`\n  host: has host:0 (");
+    assert_has(&sandbox.error(&["bench", "--device", "hots"]), "help: write a list");
+
+    let message = sandbox.set("OFFRAMP_DEVICE", "host:1").error(&["bench"]);
+    assert_has(&message, "OFFRAMP_DEVICE is `host:1`, which selects none of host:0");
+    let message = sandbox.set("OFFRAMP_DEVICE", "gpu").error(&["bench", "--device", "cpu"]);
+    assert_has(&message, "OFFRAMP_DEVICE is `gpu`, which leaves it out");
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::{Blocking, Queue, Sink};
 use crate::memory::INLINE_USES;
 use crate::timeline::{Op, OwnedCommand, Sequence};
-use crate::trace::{Replayed, Work};
+use crate::trace::Work;
 use crate::{Access, Device, Kernel, Memory, Use};
 
 /// What has been recorded so far.
@@ -68,19 +68,15 @@ impl Queue {
             return Err(Error::InvalidValue("the queue is not recording".into()));
         };
         let tape = tape.lock().take().ok_or_else(finished)?;
-        let kernels = tape.kernels.into();
+        let (mut steps, kernels) = (tape.steps, tape.kernels.into());
         // A graph has no times for its commands, so timed ones stay apart.
-        let is_timed = tape.steps.iter().any(|(_, work)| work.is_some());
-        Ok(Recording {
-            device: self.device,
-            steps: if is_timed {
-                number(tape.steps)
-            } else {
-                join(self.device, tape.steps, &kernels)?
-            },
-            memory: tape.memory.into_values().collect(),
-            _kernels: kernels,
-        })
+        if steps.iter().any(|(_, work)| work.is_some()) {
+            Work::mark_recording(steps.iter_mut().filter_map(|(_, work)| work.as_mut()));
+        } else {
+            steps = join(self.device, steps, &kernels)?;
+        }
+        let memory = tape.memory.into_values().collect();
+        Ok(Recording { device: self.device, steps, memory, _kernels: kernels })
     }
 
     /// Enqueues the commands of `recording`, ordered against other uses of its memory.
@@ -139,15 +135,6 @@ fn join(device: Device, steps: Vec<Step>, kernels: &Arc<[Kernel]>) -> Result<Vec
         }
     }
     Ok(joined)
-}
-
-/// Tells each timed command its place, so that the trace can show the replay around them.
-fn number(mut steps: Vec<Step>) -> Vec<Step> {
-    let count = steps.iter().filter(|(_, work)| work.is_some()).count();
-    for (index, work) in steps.iter_mut().filter_map(|(_, work)| work.as_mut()).enumerate() {
-        work.replayed = Some(Replayed { index, count });
-    }
-    steps
 }
 
 impl fmt::Debug for Recording {

@@ -20,7 +20,7 @@ use tracing::span::EnteredSpan;
 
 use self::site::{CALL, COMMAND, COMPILE};
 pub(crate) use self::track::Track;
-pub(crate) use self::work::{Replayed, Work};
+pub(crate) use self::work::Work;
 
 /// A slice of the calling thread's track, which ends when this is dropped.
 #[must_use = "the slice ends when this is dropped"]

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use offramp_core::sync::Mutex;
 use offramp_core::{Command, EventKind, Result};
 
-use super::{Replayed, Work, session};
+use super::{Work, session};
 use crate::event::Marker;
 use crate::timeline::{Op, Timeline};
 use crate::{Blocking, Device, Event, Use, clock};
@@ -116,13 +116,11 @@ impl Track {
         let start = start.saturating_duration_since(epoch).max(read.end);
         read.end = end.saturating_duration_since(epoch).max(start);
         work.report(self.device, queue, start, read.end);
-        if let Some(Replayed { index, count }) = work.replayed {
-            if index == 0 {
-                read.replay_start = start;
-            }
-            if index + 1 == count {
-                Work::replay(count).report(self.device, queue, read.replay_start, read.end);
-            }
+        if work.starts_replay {
+            read.replay_start = start;
+        }
+        if let Some(commands) = work.ends_replay {
+            Work::replay(commands).report(self.device, queue, read.replay_start, read.end);
         }
     }
 }

@@ -16,19 +16,23 @@ pub(crate) struct Work {
     bytes: Option<usize>,
     grid: Option<Grid>,
     continued: bool,
-    pub(crate) replayed: Option<Replayed>,
-}
-
-/// A command's place in a recording.
-#[derive(Clone, Copy)]
-pub(crate) struct Replayed {
-    pub(crate) index: usize,
-    pub(crate) count: usize,
+    /// Whether it is the first of a recording.
+    pub(super) starts_replay: bool,
+    /// If it is the last of a recording, how many commands that has.
+    pub(super) ends_replay: Option<usize>,
 }
 
 impl Work {
     fn new(kind: &'static str, name: impl Into<String>) -> Self {
-        Self { kind, name: name.into(), bytes: None, grid: None, continued: false, replayed: None }
+        Self {
+            kind,
+            name: name.into(),
+            bytes: None,
+            grid: None,
+            continued: false,
+            starts_replay: false,
+            ends_replay: None,
+        }
     }
 
     pub(crate) fn launch(kernel: &Kernel, grid: Grid) -> Self {
@@ -60,6 +64,18 @@ impl Work {
     /// Says whether it is a further piece of what the caller sees as one launch or copy.
     pub(crate) fn continued(self, continued: bool) -> Self {
         Self { continued, ..self }
+    }
+
+    /// Marks the ends of a recording, so that the trace can show each replay around its commands.
+    pub(crate) fn mark_recording<'a>(pieces: impl Iterator<Item = &'a mut Self>) {
+        let mut pieces: Vec<&mut Self> = pieces.collect();
+        let commands = pieces.iter().filter(|piece| !piece.continued).count();
+        if let Some(first) = pieces.first_mut() {
+            first.starts_replay = true;
+        }
+        if let Some(last) = pieces.last_mut() {
+            last.ends_replay = Some(commands);
+        }
     }
 
     /// Tells the listeners that it ran from `start` to `end` of the timeline.
