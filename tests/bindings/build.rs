@@ -1,5 +1,7 @@
 //! Generates the bindings that the tests call.
 
+mod random;
+
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -18,4 +20,8 @@ fn main() {
     let odd_name = prebuilt.join("it's \"pre\"built {1}.SPV");
     fs::rename(prebuilt.join("kernels.0.spv"), &odd_name).unwrap();
     Build::new().name("pre-built").file(odd_name).generate(out.join("offramp")).unwrap();
+
+    let source = out.join("random.cl");
+    fs::write(&source, random::source()).unwrap();
+    Build::new().name("random").file(source).generate(out.join("offramp")).unwrap();
 }

@@ -58,7 +58,7 @@ impl Layer {
             Cache | Driver => other == Base,
             Backend => matches!(other, Base | Driver),
             Frontend => matches!(other, Cache | Ir),
-            Generator => other == Ir,
+            Generator => matches!(other, Base | Ir),
             Pipeline => matches!(other, Cache | Ir | Frontend),
             Runtime => matches!(other, Base | Cache | Ir | Pipeline),
             Facade => matches!(other, Base | Cache | Backend | Ir | Generator | Pipeline | Runtime),

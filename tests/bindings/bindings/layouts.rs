@@ -11,6 +11,10 @@ mod prebuilt {
     offramp::include_kernels!("pre-built");
 }
 
+mod random {
+    offramp::include_kernels!("random");
+}
+
 fn start() -> (Kernels, Queue) {
     let queue = queue();
     (Kernels::new(queue.device()).unwrap(), queue)
@@ -92,4 +96,13 @@ fn prebuilt_spirv_keeps_its_structs() {
     let kernels = prebuilt::Kernels::new(queue.device()).unwrap();
     let found: Vec<prebuilt::Mixed> = output(&queue, 1, |out| kernels.write_mixed(&queue, 1, out));
     assert_eq!((found[0].far, found[0].two.s), (16, 15));
+}
+
+#[test]
+fn random_records_compile_and_have_the_size_that_a_kernel_sees() {
+    let queue = queue();
+    let kernels = random::Kernels::new(queue.device()).unwrap();
+    let record = queue.buffer::<random::R119>(1).unwrap();
+    let size = output(&queue, 1, |size| kernels.size_119(&queue, 1, &record, size));
+    assert_eq!(size, [size_of::<random::R119>() as u64]);
 }
