@@ -1,32 +1,13 @@
 //! Being a guest in somebody else's process: signals and `fork`.
 
 use std::mem::MaybeUninit;
-use std::sync::Once;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::{io, ptr, thread};
 
-static FORKS: AtomicU32 = AtomicU32::new(0);
+use offramp_core::fork;
 
 /// Signals that a thread raises by its own fault, and which must still reach the program's handler.
 const FAULTS: [i32; 6] =
     [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP, libc::SIGSYS];
-
-/// Makes [`generation`] change in the child of every later `fork`.
-pub(crate) fn watch_forks() {
-    extern "C" fn in_child() {
-        FORKS.fetch_add(1, Ordering::Relaxed);
-    }
-    static REGISTERED: Once = Once::new();
-    // SAFETY: the handler only adds to an atomic, which is safe in a forked child.
-    REGISTERED.call_once(|| unsafe {
-        libc::pthread_atfork(None, None, Some(in_child));
-    });
-}
-
-/// A number that differs between a process and its forked children.
-pub(crate) fn generation() -> u32 {
-    FORKS.load(Ordering::Relaxed)
-}
 
 /// Starts a detached thread that never takes a signal meant for the program's own threads.
 pub(crate) fn spawn(name: String, main: impl FnOnce() + Send + 'static) -> io::Result<()> {
@@ -40,7 +21,7 @@ pub(crate) fn spawn(name: String, main: impl FnOnce() + Send + 'static) -> io::R
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), previous.as_mut_ptr());
     }
-    let spawned = thread::Builder::new().name(name).spawn(main);
+    let spawned = thread::Builder::new().name(name).spawn(fork::whole_thread(main));
     // SAFETY: `previous` was initialised above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, previous.as_ptr(), ptr::null_mut()) };
     spawned.map(drop)

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
-use offramp_core::{Error, Result};
+use offramp_core::{Error, Result, fork};
 
 use super::{Queue, lock, worker};
 use crate::os::process;
@@ -76,6 +76,7 @@ pub(crate) struct Pool {
     threads: usize,
     generation: u32,
     started: AtomicBool,
+    all_started: AtomicBool,
     /// Changes whenever the listings do.
     edition: AtomicU64,
     listed: AtomicUsize,
@@ -95,11 +96,13 @@ pub(crate) struct Pool {
 
 impl Pool {
     fn new(threads: usize) -> Self {
-        process::watch_forks();
+        // From here on a fork changes the generation.
+        let _whole = fork::postpone();
         Self {
             threads,
-            generation: process::generation(),
+            generation: fork::generation(),
             started: AtomicBool::new(false),
+            all_started: AtomicBool::new(false),
             edition: AtomicU64::new(0),
             listed: AtomicUsize::new(0),
             awake: AtomicUsize::new(0),
@@ -117,7 +120,7 @@ impl Pool {
     }
 
     fn is_ours(&self) -> bool {
-        self.generation == process::generation()
+        self.generation == fork::generation()
     }
 
     /// Fails in a forked child, which has none of this pool's threads.
@@ -134,6 +137,7 @@ impl Pool {
     pub(super) fn start(&'static self) -> Result<()> {
         self.check_process()?;
         if !self.started.load(Relaxed) {
+            let _whole = fork::postpone();
             let mut roster = lock(&self.roster);
             if roster.spawned == 0 {
                 self.spawn(&mut roster).map_err(|cause| {
@@ -145,12 +149,15 @@ impl Pool {
         Ok(())
     }
 
+    /// The caller postponed forks before it locked the roster, since that may wait for a fork.
     fn spawn(&'static self, roster: &mut Roster) -> io::Result<()> {
         let number = roster.spawned + 1;
         self.count_awake();
         process::spawn(format!("offramp-{number}"), move || worker::run(self, number))
-            .inspect(|()| roster.spawned = number)
-            .inspect_err(|_| self.count_resting())
+            .inspect_err(|_| self.count_resting())?;
+        roster.spawned = number;
+        self.all_started.store(number == self.threads, Relaxed);
+        Ok(())
     }
 
     fn count_awake(&self) {
@@ -169,6 +176,7 @@ impl Pool {
         if count == 0 || self.awake.load(SeqCst) >= self.threads {
             return;
         }
+        let _whole = (!self.all_started.load(Relaxed)).then(fork::postpone);
         let mut roster = lock(&self.roster);
         let woken = count.min(roster.resting);
         roster.resting -= woken;
