@@ -65,6 +65,30 @@ impl Drop for Postponement {
     }
 }
 
+/// Wraps the `main` of a thread that is about to be spawned, so that the thread's start and end
+/// postpone forks. The standard library takes a lock at both, which a child's threads need too.
+pub fn whole_thread<T>(main: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    /// Counts as a postponer, from the spawning thread until the new one runs.
+    struct Starting;
+    impl Drop for Starting {
+        fn drop(&mut self) {
+            POSTPONERS.fetch_sub(1, Ordering::SeqCst);
+        }
+    }
+    thread_local! {
+        static ENDING: Cell<Option<Postponement>> = const { Cell::new(None) };
+    }
+    let _whole = postpone();
+    POSTPONERS.fetch_add(1, Ordering::SeqCst);
+    let starting = Starting;
+    move || {
+        drop(starting);
+        let result = main();
+        ENDING.set(Some(postpone()));
+        result
+    }
+}
+
 /// Runs `fork`, a fork of offramp's own whose child uses nothing that postpones forks, without
 /// waiting for that work. The fork may itself be a part of such work on another thread.
 pub fn without_waiting<T>(fork: impl FnOnce() -> T) -> T {

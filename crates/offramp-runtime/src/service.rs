@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use offramp_core::sync::{Condvar, Mutex, thread};
-use offramp_core::{Error, Result};
+use offramp_core::{Error, Result, fork};
 
 const LINGER: Duration = Duration::from_millis(500);
 /// Host callbacks are user code, and get the stack that a C thread would have.
@@ -38,7 +38,7 @@ pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) -> Result<()> {
             job();
         }
     };
-    match thread.spawn(serve) {
+    match thread.spawn(fork::whole_thread(serve)) {
         Ok(_) => Ok(()),
         Err(error) => Err(Error::OutOfResources(format!("cannot start a thread: {error}"))),
     }

@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use offramp_core::sync::{Condvar, Mutex};
-use offramp_core::{Result, wait};
+use offramp_core::{Result, fork, wait};
 
 use crate::timeline::{Point, busy_points};
 use crate::{Device, Event, service};
@@ -53,20 +53,24 @@ pub(crate) fn watch(event: Event, action: Action) -> Result<()> {
 fn post(watch: Watch) -> Result<()> {
     let mut inbox = INBOX.lock();
     inbox.watches.push(watch);
-    if inbox.served {
+    if std::mem::replace(&mut inbox.served, true) {
         POSTED.notify_one();
-    } else {
-        service::spawn(serve)?;
-        inbox.served = true;
+        return Ok(());
     }
-    Ok(())
+    // Starting a thread waits for a fork, which may be waiting for somebody who needs the lock.
+    drop(inbox);
+    service::spawn(serve).inspect_err(|_| INBOX.lock().served = false)
 }
 
 /// Calls `release` once the work now on the queues of `device` is done: at once, if it is.
 pub(crate) fn retire(device: Device, release: impl FnOnce() + Send + 'static) {
     let mut points = busy_points();
     points.retain(|point| point.device() == device);
-    after(points, release);
+    after(points, move || {
+        // The host's code is unloaded under a lock of the dynamic linker's, which a child needs.
+        let _whole = device.has_host_memory().then(fork::postpone);
+        release();
+    });
 }
 
 /// Calls `action` once the work now on every queue is done: at once if it is, and otherwise on a

@@ -1,6 +1,6 @@
 //! Exit and `fork`, where they need a new process or the mock GPU. The device suite has the rest.
 
-use std::sync::mpsc;
+use std::sync::{Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -56,10 +56,21 @@ pub(super) fn fork_while_another_thread_starts_up() -> Result<()> {
     let compile = || assert_squares(&Device::host()?.compile(SQUARES)?);
     for round in 0..ROUNDS {
         in_child(|| {
-            let other = thread::spawn(compile);
-            thread::sleep(Duration::from_micros(100 << round));
-            in_child(compile);
-            other.join().expect("no panic")
+            // The thread's own start and end are kept away from the fork.
+            let turn = &Barrier::new(2);
+            thread::scope(|scope| {
+                let other = scope.spawn(move || {
+                    turn.wait();
+                    let outcome = compile();
+                    turn.wait();
+                    outcome
+                });
+                turn.wait();
+                thread::sleep(Duration::from_micros(100 << round));
+                in_child(compile);
+                turn.wait();
+                other.join().expect("no panic")
+            })
         });
     }
     Ok(())

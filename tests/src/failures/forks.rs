@@ -1,5 +1,5 @@
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{Barrier, mpsc};
 
 use offramp::{Device, DeviceType, ErrorKind};
 
@@ -44,17 +44,21 @@ fn a_child_is_served_or_told(context: &Context) -> Outcome {
 
 fn a_child_survives_busy_threads(context: &Context) -> Outcome {
     let (host, is_done) = (Device::host()?, AtomicBool::new(false));
+    // The standard library cannot start threads in a child that was forked as one was starting.
+    let (devices, have_started) = ([context.device, host, host], Barrier::new(4));
     let keep_busy = |device| -> Outcome {
+        have_started.wait();
         while !is_done.load(Ordering::Relaxed) {
             use_everything(context, device)?;
         }
         Ok(())
     };
     std::thread::scope(|scope| {
-        let busy =
-            [context.device, host, host].map(|device| scope.spawn(move || keep_busy(device)));
-        let forks =
-            scope.spawn(|| (0..FORKS).for_each(|_| in_child(|| use_everything(context, host))));
+        let busy = devices.map(|device| scope.spawn(move || keep_busy(device)));
+        let forks = scope.spawn(|| {
+            have_started.wait();
+            (0..FORKS).for_each(|_| in_child(|| use_everything(context, host)));
+        });
         let forks = forks.join();
         is_done.store(true, Ordering::Relaxed);
         forks.unwrap_or_else(|panic| std::panic::resume_unwind(panic));

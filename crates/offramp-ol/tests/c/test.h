@@ -22,6 +22,10 @@ extern ol_queue_handle_t queue;
 #define FAILS(code, call) FAILS_SAYING(code, "", call)
 #define FAILS_SAYING(code, text, call) check_error(call, OL_ERRC_##code, text, #call, __FILE__, __LINE__)
 
+/* Frees a pointer from `malloc`, or an Image, when its variable goes out of scope. */
+#define OWNED __attribute__((cleanup(free_owned)))
+static inline void free_owned(void *variable) { free(*(char **)variable); }
+
 /* The test kernels, loaded on `device`. */
 ol_program_handle_t test_program(void);
 

@@ -230,9 +230,9 @@ impl Timeline {
 
     fn run_task(self: &Arc<Self>, task: &Task, position: u64) -> Result<()> {
         let mut turn = Turn { timeline: self, position, drained: false };
-        let outer = RUNNING.replace(Arc::as_ptr(self));
+        let outer = RUNNING.with(|running| running.replace(Arc::as_ptr(self)));
         let outcome = catch_unwind(AssertUnwindSafe(|| (task.run)(&mut turn)));
-        RUNNING.set(outer);
+        RUNNING.with(|running| running.set(outer));
         let outcome = outcome.unwrap_or_else(|payload| Err(Error::from_panic(&*payload)));
         // A failure is noted under the lock, and must be there before the position counts as past.
         if turn.drained && outcome.is_ok() {
@@ -243,7 +243,7 @@ impl Timeline {
 
     /// Refuses a wait that could never end because this thread is what the queue waits for.
     pub(super) fn refuse_own_task(&self) -> Result<()> {
-        if std::ptr::eq(RUNNING.get(), self) {
+        if std::ptr::eq(RUNNING.with(Cell::get), self) {
             return Err(Error::Busy(
                 "a host callback cannot wait for its own queue, which is waiting for the callback"
                     .into(),

@@ -108,7 +108,7 @@ impl Staged {
             let start = |_| {
                 std::thread::Builder::new()
                     .name("offramp-copy".into())
-                    .spawn_scoped(scope, work)
+                    .spawn_scoped(scope, fork::whole_thread(work))
                     .ok()
             };
             let helpers: Vec<_> = (1..threads).filter_map(start).collect();

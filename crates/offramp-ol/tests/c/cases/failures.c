@@ -46,7 +46,8 @@ static void be_a_child(void) {
     FAILS_SAYING(HOST_TOOL_NOT_FOUND, "fork", olLaunchHostFunction(queue, do_nothing, NULL));
     if (device != host) {
         FAILS_SAYING(HOST_TOOL_NOT_FOUND, "forked after", olCreateQueue(device, &own));
-        FAILS_SAYING(HOST_TOOL_NOT_FOUND, "forked after", olMemAlloc(device, OL_ALLOC_TYPE_HOST, 1, &memory));
+        FAILS_SAYING(HOST_TOOL_NOT_FOUND, "forked after",
+                     olMemAlloc(device, OL_ALLOC_TYPE_HOST, 1, &memory));
     }
     use_everything(host);
     OK(olShutDown());
@@ -95,7 +96,8 @@ DEVICE_TEST(running_out_of_memory_is_an_error_that_freeing_mends) {
     void *blocks[8];
     ol_result_t result = NULL;
     OK(olGetDeviceInfo(device, OL_DEVICE_INFO_GLOBAL_MEM_SIZE, sizeof total, &total));
-    while (count < COUNT(blocks) && !(result = olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, total / 5, &blocks[count])))
+    while (count < COUNT(blocks) &&
+           !(result = olMemAlloc(device, OL_ALLOC_TYPE_DEVICE, total / 5, &blocks[count])))
         count++;
     FAILS_SAYING(OUT_OF_RESOURCES, "out of memory", result);
     while (count > 0)
@@ -116,7 +118,8 @@ DEVICE_TEST(a_gpus_fault_is_sticky_and_named_and_the_host_goes_on) {
     OK(olLaunchKernel(queue, device, iota, &wild, sizeof wild, &single));
     for (int i = 0; i < 2; i++) {
         FAILS_SAYING(BACKEND_FAILURE, name, olSyncQueue(queue));
-        FAILS_SAYING(BACKEND_FAILURE, "device lost", olLaunchKernel(queue, device, iota, &wild, sizeof wild, &single));
+        FAILS_SAYING(BACKEND_FAILURE, "device lost",
+                     olLaunchKernel(queue, device, iota, &wild, sizeof wild, &single));
         use_everything(host);
     }
 }

@@ -32,7 +32,7 @@ DEVICE_TEST(allocations_describe_themselves) {
 }
 
 DEVICE_TEST(copies_go_in_every_direction) {
-    char *source = patterned(LARGE), *result = malloc(LARGE);
+    OWNED char *source = patterned(LARGE), *result = malloc(LARGE);
     for (ol_alloc_type_t type = 0; type < OL_ALLOC_TYPE_LAST; type++)
         for (int queued = 0; queued < 2; queued++) {
             ol_queue_handle_t on = queued ? queue : NULL;
@@ -52,12 +52,13 @@ DEVICE_TEST(copies_go_in_every_direction) {
 }
 
 DEVICE_TEST(copies_go_between_devices) {
-    char *source = patterned(PAGE), *here = allocate(device, OL_ALLOC_TYPE_DEVICE, PAGE);
+    OWNED char *source = patterned(PAGE);
+    char *here = allocate(device, OL_ALLOC_TYPE_DEVICE, PAGE);
     OK(olMemcpy(NULL, here, device, source, host, PAGE));
     for (size_t i = 0; i < devices.count; i++) {
         ol_device_handle_t other = devices.all[i];
-        char result[PAGE] = {0};
-        char *there = other == host ? malloc(PAGE) : allocate(other, OL_ALLOC_TYPE_DEVICE, PAGE);
+        char result[PAGE] = {0}, pageable[PAGE];
+        char *there = other == host ? pageable : allocate(other, OL_ALLOC_TYPE_DEVICE, PAGE);
         OK(olMemcpy(queue, there, other, here, device, PAGE));
         OK(olSyncQueue(queue));
         OK(olMemcpy(NULL, result, host, there, other, PAGE));
@@ -81,8 +82,8 @@ DEVICE_TEST(copies_check_their_arguments) {
 
 static void check_fill(ol_queue_handle_t on, size_t width) {
     size_t size = width * 101;
-    char *expected = patterned(width), *pattern = patterned(width);
-    char *memory = allocate(device, OL_ALLOC_TYPE_DEVICE, size), *result = malloc(size);
+    OWNED char *expected = patterned(width), *pattern = patterned(width), *result = malloc(size);
+    char *memory = allocate(device, OL_ALLOC_TYPE_DEVICE, size);
     OK(olMemFill(on, memory, width, pattern, size));
     memset(pattern, -1, width);
     if (on)
@@ -109,7 +110,8 @@ DEVICE_TEST(a_fill_needs_no_queue) {
 }
 
 DEVICE_TEST(registration_is_counted) {
-    char *buffer = patterned(4 * PAGE), *memory = allocate(device, OL_ALLOC_TYPE_DEVICE, PAGE);
+    OWNED char *buffer = patterned(4 * PAGE);
+    char *memory = allocate(device, OL_ALLOC_TYPE_DEVICE, PAGE);
     void *pinned = NULL, *again = NULL;
     OK(olMemRegister(device, buffer, 2 * PAGE, 0, &pinned));
     OK(olMemRegister(device, buffer, 2 * PAGE, 0, &again));

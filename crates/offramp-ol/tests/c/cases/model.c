@@ -176,7 +176,8 @@ static void use_dead_handles(Model *model) {
     FAILS(INVALID_EVENT, olWaitEvents(live, &model->dead_event, 1));
     FAILS(INVALID_EVENT, olDestroyEvent((ol_event_handle_t)live));
     FAILS(INVALID_ARGUMENT, olGetSymbol(model->dead_program, "iota", OL_SYMBOL_KIND_KERNEL, &symbol));
-    FAILS(INVALID_ARGUMENT, olLaunchKernel(live, device, model->dead_symbol, &buffer->memory, 8, &single));
+    FAILS(INVALID_ARGUMENT,
+          olLaunchKernel(live, device, model->dead_symbol, &buffer->memory, 8, &single));
 }
 
 /* None of these may change a buffer, which the next comparison would show. */

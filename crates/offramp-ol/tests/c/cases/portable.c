@@ -4,7 +4,7 @@
 enum { GROUP = 48, ITEMS = 2 * GROUP };
 
 DEVICE_TEST(spirv_takes_a_packed_block_and_has_globals) {
-    Image image = read_image("portable.spv");
+    OWNED Image image = read_image("portable.spv");
     ol_program_handle_t program = NULL;
     bool valid;
     OK(olIsValidBinary(device, image.bytes, image.size - 8, &valid));

@@ -41,8 +41,9 @@ DEVICE_TEST(every_format_of_the_device_loads) {
     for (size_t i = 0; i < COUNT(images); i++) {
         if (images[i].backend != backend)
             continue;
-        Image image = read_image(images[i].name);
-        char *unaligned = memcpy((char *)calloc(image.size + 2, 1) + 1, image.bytes, image.size);
+        OWNED Image image = read_image(images[i].name);
+        OWNED char *copy = calloc(image.size + 2, 1);
+        char *unaligned = memcpy(copy + 1, image.bytes, image.size);
         ol_program_handle_t program;
         CHECK(is_valid(unaligned, image.size));
         OK(olCreateProgram(device, unaligned, image.size, &program));
@@ -56,7 +57,7 @@ DEVICE_TEST(other_binaries_are_refused) {
     check_refused("junk", 0, "empty");
     check_refused("junk", 5, "junk");
     for (size_t i = 0; i < COUNT(images); i++) {
-        Image image = read_image(images[i].name);
+        OWNED Image image = read_image(images[i].name);
         if (images[i].backend != backend)
             check_refused(image.bytes, image.size, "this device is");
     }
@@ -72,7 +73,7 @@ DEVICE_TEST(other_binaries_are_refused) {
 }
 
 DEVICE_TEST(bitcode_loads_on_its_own_kind_of_gpu) {
-    Image nvidia = read_image("nvidia.bc"), amd = read_image("amd.bc");
+    OWNED Image nvidia = read_image("nvidia.bc"), amd = read_image("amd.bc");
     if (backend != OL_PLATFORM_BACKEND_CUDA)
         check_refused(nvidia.bytes, nvidia.size, "");
     if (backend != OL_PLATFORM_BACKEND_AMDGPU)
@@ -86,7 +87,7 @@ DEVICE_TEST(bitcode_loads_on_its_own_kind_of_gpu) {
 }
 
 DEVICE_TEST(a_truncated_binary_is_refused) {
-    Image image = read_image(native_image(backend));
+    OWNED Image image = read_image(native_image(backend));
     check_refused(image.bytes, image.size / 2, "truncated");
     check_refused(image.bytes, image.size - 1, "truncated");
 }
