@@ -90,6 +90,14 @@ impl Options {
     /// # Errors
     /// [`Error::InvalidOptions`] names the first option that OpenCL does not define.
     pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_with(text, |_| false)
+    }
+
+    /// As [`Options::parse`], but leaves out each word that `is_taken` claims for the caller.
+    ///
+    /// # Errors
+    /// As [`Options::parse`].
+    pub fn parse_with(text: &str, mut is_taken: impl FnMut(&str) -> bool) -> Result<Self> {
         let mut options = Self::default();
         let mut words = split(text)?.into_iter();
         while let Some(word) = words.next() {
@@ -99,7 +107,7 @@ impl Options {
                 options.include_dirs.push(value_of(&word, &mut words)?);
             } else if let Some(name) = word.strip_prefix("-cl-std=") {
                 options.standard = Standard::parse(name)?;
-            } else {
+            } else if !is_taken(&word) {
                 options.set_flag(&word)?;
             }
         }
