@@ -10,18 +10,29 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 #[derive(Clone, Debug)]
 pub(crate) struct Error {
     pub(crate) code: cl_int,
+    /// Set if the runtime's error is the cause.
+    pub(crate) kind: Option<ErrorKind>,
     reason: Box<str>,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(code: cl_int, reason: impl fmt::Display) -> Self {
-        Self { code, reason: reason.to_string().into() }
+        Self { code, kind: None, reason: reason.to_string().into() }
     }
 
     /// The same reason under the code that another call gives it.
     pub(crate) fn with_code(self, code: cl_int) -> Self {
         Self { code, ..self }
+    }
+
+    /// As [`with_code`](Self::with_code), unless memory ran out or the device failed. The caller's
+    /// arguments are then not to blame, and every call has the same code for it.
+    pub(crate) fn blaming(self, code: cl_int) -> Self {
+        match self.kind {
+            Some(ErrorKind::OutOfMemory | ErrorKind::DeviceLost) => self,
+            _ => self.with_code(code),
+        }
     }
 
     pub(crate) fn unknown_query(object: &str, name: u32) -> Self {
@@ -47,12 +58,11 @@ impl From<offramp_runtime::Error> for Error {
             ErrorKind::InvalidArguments => cl::CL_INVALID_KERNEL_ARGS,
             ErrorKind::InvalidGroupSize => cl::CL_INVALID_WORK_GROUP_SIZE,
             ErrorKind::InvalidGrid => cl::CL_INVALID_GLOBAL_WORK_SIZE,
-            ErrorKind::OutOfMemory => cl::CL_MEM_OBJECT_ALLOCATION_FAILURE,
             ErrorKind::Compile => cl::CL_INVALID_PROGRAM_EXECUTABLE,
             ErrorKind::Busy | ErrorKind::Unsupported => cl::CL_INVALID_OPERATION,
             _ => cl::CL_OUT_OF_RESOURCES,
         };
-        Self::new(code, error)
+        Self { kind: Some(error.kind()), ..Self::new(code, error) }
     }
 }
 

@@ -9,8 +9,9 @@ use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::sync::{Arc, OnceLock, Weak};
 
+use offramp_core::fork;
+use offramp_core::sync::{Mutex, RwLock};
 use opencl_sys::{cl_int, cl_uint};
-use parking_lot::Mutex;
 
 use crate::error::{Error, Result, error};
 use crate::ffi::{DISPATCH, Dispatch};
@@ -41,12 +42,12 @@ pub(crate) trait Object: Send + Sync + Sized + 'static {
 
     /// The references that the caller holds.
     fn references(&self) -> cl_uint {
-        self.slot().0.entry.lock().references
+        self.slot().0.entry.read().references
     }
 
     /// Gives the caller one more reference.
     fn retain(self: &Arc<Self>) -> Raw {
-        let mut entry = self.slot().0.entry.lock();
+        let mut entry = self.slot().0.entry.write();
         entry.references = entry.references.saturating_add(1);
         entry.kept.get_or_insert_with(|| Arc::clone(self));
         self.handle()
@@ -54,7 +55,7 @@ pub(crate) trait Object: Send + Sync + Sized + 'static {
 
     /// Takes one of the caller's references back.
     fn release(self: Arc<Self>) -> Result {
-        let mut entry = self.slot().0.entry.lock();
+        let mut entry = self.slot().0.entry.write();
         entry.references = entry.references.checked_sub(1).ok_or_else(invalid::<Self>)?;
         if entry.references == 0 {
             // `self` outlives the lock, so this does not run the object's destructor under it.
@@ -87,7 +88,7 @@ pub(crate) use object;
 #[repr(C)]
 struct Slot<T> {
     dispatch: &'static Dispatch,
-    entry: Mutex<Entry<T>>,
+    entry: RwLock<Entry<T>>,
 }
 
 struct Entry<T> {
@@ -97,12 +98,18 @@ struct Entry<T> {
     kept: Option<Arc<T>>,
 }
 
+impl<T> Default for Entry<T> {
+    fn default() -> Self {
+        Self { object: Weak::new(), references: 0, kept: None }
+    }
+}
+
 /// An object's hold on its slot.
 pub(crate) struct Name<T: Object>(&'static Slot<T>);
 
 impl<T: Object> Drop for Name<T> {
     fn drop(&mut self) {
-        self.0.entry.lock().object = Weak::new();
+        self.0.entry.write().object = Weak::new();
         T::table().vacancies.lock().retired.push_back(self.0);
     }
 }
@@ -111,6 +118,12 @@ struct Vacancies<T: 'static> {
     /// What is left of the newest chunk.
     fresh: &'static [Slot<T>],
     retired: VecDeque<&'static Slot<T>>,
+}
+
+impl<T> Default for Vacancies<T> {
+    fn default() -> Self {
+        Self { fresh: &[], retired: VecDeque::new() }
+    }
 }
 
 /// The slots of one kind of object.
@@ -138,12 +151,10 @@ impl<T: Object> Table<T> {
             let index = self.chunks.iter().position(|chunk| chunk.get().is_none());
             let index =
                 index.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "too many {}s", T::NAME))?;
-            let vacant = |_| Slot {
-                dispatch: &DISPATCH,
-                entry: Mutex::new(Entry { object: Weak::new(), references: 0, kept: None }),
-            };
-            vacancies.fresh =
-                self.chunks[index].get_or_init(|| (0..FIRST_CHUNK << index).map(vacant).collect());
+            let vacant = |_| Slot { dispatch: &DISPATCH, entry: RwLock::default() };
+            vacancies.fresh = fork::get_or_init(&self.chunks[index], || {
+                (0..FIRST_CHUNK << index).map(vacant).collect()
+            })?;
         }
         let (first, rest) = vacancies.fresh.split_at(1);
         vacancies.fresh = rest;
@@ -164,7 +175,7 @@ impl<T: Object> Table<T> {
 pub(crate) fn create<T: Object>(make: impl FnOnce(Name<T>) -> T) -> Result<Arc<T>> {
     let slot = T::table().vacant_slot()?;
     let object = Arc::new(make(Name(slot)));
-    slot.entry.lock().object = Arc::downgrade(&object);
+    slot.entry.write().object = Arc::downgrade(&object);
     Ok(object)
 }
 
@@ -172,7 +183,7 @@ pub(crate) fn create<T: Object>(make: impl FnOnce(Name<T>) -> T) -> Result<Arc<T
 #[inline]
 pub(crate) fn find<T: Object>(handle: Raw) -> Result<Arc<T>> {
     let slot = T::table().slot_at(handle.addr());
-    slot.and_then(|slot| slot.entry.lock().object.upgrade()).ok_or_else(invalid::<T>)
+    slot.and_then(|slot| slot.entry.read().object.upgrade()).ok_or_else(invalid::<T>)
 }
 
 #[cold]

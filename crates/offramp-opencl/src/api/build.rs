@@ -4,29 +4,17 @@ use std::sync::Arc;
 
 use offramp_runtime::compiler::clc::{Header, Keep, Options, Request};
 use offramp_runtime::compiler::spirv::ReadOptions;
-use offramp_runtime::{self as rt, Module};
+use offramp_runtime::{self as rt, Check, Module};
 use opencl_sys::{
     self as cl, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT as OBJECT,
-    CL_PROGRAM_BINARY_TYPE_EXECUTABLE as EXECUTABLE, CL_PROGRAM_BINARY_TYPE_LIBRARY as LIBRARY,
-    cl_int,
+    CL_PROGRAM_BINARY_TYPE_EXECUTABLE as EXECUTABLE, cl_int,
 };
 
-use super::distinct;
+use super::{distinct, options};
 use crate::core::{Code, Context, Device, Origin, Program};
 use crate::error::{Error, Result, error, require};
 use crate::ffi::{Created, List, Notify, Text};
 use crate::handle::{self, Object, Raw};
-
-/// The options that permit a linker to loosen arithmetic. Ours does not use them.
-const LINK_PERMISSIONS: [&str; 7] = [
-    "-cl-denorms-are-zero",
-    "-cl-no-signed-zeros",
-    "-cl-no-signed-zeroes",
-    "-cl-unsafe-math-optimizations",
-    "-cl-finite-math-only",
-    "-cl-fast-relaxed-math",
-    "-cl-no-subgroup-ifp",
-];
 
 pub(crate) fn build(
     program: Arc<Program>,
@@ -45,15 +33,15 @@ pub(crate) fn build(
         failure: cl::CL_BUILD_PROGRAM_FAILURE,
     };
     let targets = job.begin(&devices)?;
-    let options = Options::parse(job.options)
-        .map_err(|reason| Error::new(cl::CL_INVALID_BUILD_OPTIONS, reason));
+    let options = options::for_compiler(job.options, cl::CL_INVALID_BUILD_OPTIONS);
     job.finish(&targets, notify, |index| {
-        let options = options.as_ref().map_err(Error::clone)?;
-        match program.origin.binary(index) {
-            Some(code) if code.kind == EXECUTABLE => Ok(code),
-            Some(code) => Ok(Code::new(EXECUTABLE, code.module.clone())),
-            None => translate(&program, index, options, &[], EXECUTABLE),
-        }
+        let (options, check) = options.as_ref().map_err(Error::clone)?;
+        let code = match program.origin.binary(index) {
+            Some(code) if code.kind == EXECUTABLE => code,
+            Some(code) => Code::new(EXECUTABLE, code.module.clone()),
+            None => translate(&program, index, options, &[], EXECUTABLE)?,
+        };
+        Ok((code, *check))
     })
 }
 
@@ -85,10 +73,10 @@ pub(crate) fn compile(
         failure: cl::CL_COMPILE_PROGRAM_FAILURE,
     };
     let targets = job.begin(&devices)?;
-    let options = Options::parse(job.options)
-        .map_err(|reason| Error::new(cl::CL_INVALID_COMPILER_OPTIONS, reason));
+    let options = options::for_compiler(job.options, cl::CL_INVALID_COMPILER_OPTIONS);
     job.finish(&targets, notify, |index| {
-        translate(&program, index, options.as_ref().map_err(Error::clone)?, &headers, OBJECT)
+        let (options, check) = options.as_ref().map_err(Error::clone)?;
+        Ok((translate(&program, index, options, &headers, OBJECT)?, *check))
     })
 }
 
@@ -103,11 +91,10 @@ fn translate(
     let module = match &program.origin {
         Origin::Source(source) => {
             let keep = if kind == EXECUTABLE { Keep::Kernels } else { Keep::Exports };
-            Module::from_source(&Request {
-                headers,
-                keep,
-                ..Request::new(source, options, &program.devices[index].profile)
-            })
+            let device = &program.devices[index];
+            let request =
+                Request { headers, keep, ..Request::new(source, options, &device.profile) };
+            Module::from_source_for(&request, Some(device.inner))
         }
         Origin::Il { bytes, values, .. } => {
             let specializations = values.lock().clone();
@@ -143,7 +130,7 @@ pub(crate) fn link(
     devices.iter().try_for_each(|device| context.index_of(device).map(drop))?;
     let inputs = inputs.objects::<Program>()?;
     let options = options.unwrap_or_default();
-    let kind = link_kind(&options)?;
+    let (kind, check) = options::for_linker(&options)?;
     let parts: Vec<_> =
         devices.iter().map(|device| parts_for(device, &inputs)).collect::<Result<_>>()?;
     let targets: Vec<usize> =
@@ -160,28 +147,18 @@ pub(crate) fn link(
     let pointer = program.retain();
     let job = Job { program: &program, options: &options, failure: cl::CL_LINK_PROGRAM_FAILURE };
     let outcome = job.finish(&targets, notify, |index| {
-        Ok(Code::new(kind, Module::link(parts[index].iter().map(|part| &part.module))?))
+        let module = Module::link(parts[index].iter().map(|(code, _)| &code.module))?;
+        let strictest = parts[index].iter().map(|(_, check)| *check).fold(check, Check::max);
+        Ok((Code::new(kind, module), strictest))
     });
     Ok(Created { pointer, outcome })
 }
 
-/// What a link with these options makes.
-fn link_kind(options: &str) -> Result<cl::cl_program_binary_type> {
-    let is_library = options.split_whitespace().any(|word| word == "-create-library");
-    for word in options.split_whitespace() {
-        let is_known = word == "-create-library"
-            || (word == "-enable-link-options" && is_library)
-            || LINK_PERMISSIONS.contains(&word);
-        require!(is_known, CL_INVALID_LINKER_OPTIONS, "`{word}` is not an option of this link");
-    }
-    Ok(if is_library { LIBRARY } else { EXECUTABLE })
-}
-
-/// The code of every input for `device`, or nothing if none of them has any.
-fn parts_for(device: &Device, inputs: &[Arc<Program>]) -> Result<Vec<Arc<Code>>> {
+/// The code and the checks of every input for `device`, or nothing if none of them has any.
+fn parts_for(device: &Device, inputs: &[Arc<Program>]) -> Result<Vec<(Arc<Code>, Check)>> {
     let part = |input: &Arc<Program>| {
         let build = input.builds().swap_remove(input.index_of(device).ok()?);
-        build.code.filter(|code| code.kind != EXECUTABLE)
+        build.code.filter(|code| code.kind != EXECUTABLE).map(|code| (code, build.check))
     };
     let parts: Vec<_> = inputs.iter().filter_map(part).collect();
     require!(
@@ -218,7 +195,7 @@ impl Job<'_> {
         &self,
         targets: &[usize],
         notify: Option<Notify>,
-        mut make: impl FnMut(usize) -> Result<Arc<Code>>,
+        mut make: impl FnMut(usize) -> Result<(Arc<Code>, Check)>,
     ) -> Result {
         let outcomes = targets.iter().map(|&index| self.program.finish(index, make(index)));
         let outcome = outcomes.fold(Ok(()), Result::and);
@@ -229,7 +206,7 @@ impl Job<'_> {
             cl::CL_INVALID_BUILD_OPTIONS
             | cl::CL_INVALID_COMPILER_OPTIONS
             | cl::CL_COMPILER_NOT_AVAILABLE => error,
-            _ => error.with_code(self.failure),
+            _ => error.blaming(self.failure),
         })
     }
 }

@@ -108,6 +108,7 @@ pub(crate) fn info(device: Arc<Device>, name: cl_device_info, out: InfoOut) -> R
         cl::CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => out.text(NEVER_CERTIFIED),
         cl::CL_DEVICE_EXTENSIONS => platform::extension_names(&device.profile, out),
         cl::CL_DEVICE_EXTENSIONS_WITH_VERSION => platform::extension_versions(&device.profile, out),
+        cl::CL_DEVICE_AVAILABLE => out.flag(device.inner.expect_present().is_ok()),
         cl::CL_DEVICE_REFERENCE_COUNT => out.value::<cl_uint>(1),
 
         cl::CL_DEVICE_MAX_COMPUTE_UNITS => out.value::<cl_uint>(info.compute_units),
@@ -118,6 +119,8 @@ pub(crate) fn info(device: Arc<Device>, name: cl_device_info, out: InfoOut) -> R
         }
         cl::CL_DEVICE_MAX_WORK_GROUP_SIZE => out.value(info.max_group_size as usize),
         cl::CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => out.value(preferred_multiple(&device)),
+        // A kernel may ask the CPU for sub-groups of one.
+        cl::CL_DEVICE_MAX_NUM_SUB_GROUPS if is_host => out.value::<cl_uint>(info.max_group_size),
         cl::CL_DEVICE_MAX_NUM_SUB_GROUPS => {
             out.value::<cl_uint>(info.max_group_size.div_ceil(info.sub_group_size))
         }
@@ -186,8 +189,7 @@ pub(crate) fn info(device: Arc<Device>, name: cl_device_info, out: InfoOut) -> R
 
 fn language_info(device: &Device, name: cl_device_info, out: InfoOut) -> Result {
     match name {
-        cl::CL_DEVICE_AVAILABLE
-        | cl::CL_DEVICE_COMPILER_AVAILABLE
+        cl::CL_DEVICE_COMPILER_AVAILABLE
         | cl::CL_DEVICE_LINKER_AVAILABLE
         | cl::CL_DEVICE_PREFERRED_INTEROP_USER_SYNC
         | cl::CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT

@@ -125,7 +125,8 @@ pub(crate) fn sub_group(
     out: InfoOut,
 ) -> Result {
     let (device, instance) = instance(&kernel, device)?;
-    let width = device.inner.info().sub_group_size as usize;
+    let usual = device.inner.info().sub_group_size;
+    let width = kernel.info.required_sub_group_size.unwrap_or(usual).max(1) as usize;
     match name {
         cl::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => out.value(product(&input, 3)?.min(width)),
         cl::CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => out.value(product(&input, 3)?.div_ceil(width)),

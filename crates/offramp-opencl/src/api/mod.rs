@@ -14,6 +14,7 @@ pub(crate) mod kernel;
 pub(crate) mod kernel_info;
 pub(crate) mod launch;
 pub(crate) mod map;
+mod options;
 pub(crate) mod platform;
 pub(crate) mod program;
 pub(crate) mod queue;

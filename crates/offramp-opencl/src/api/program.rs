@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_runtime::Module;
 use offramp_runtime::compiler::spirv::{ReadOptions, Specialization};
 use opencl_sys::{self as cl, cl_uint};
-use parking_lot::Mutex;
 
 use super::handles;
 use crate::core::{Code, Context, Device, Origin, Program};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use offramp_core::sync::Mutex;
 use offramp_runtime::{Address, Location};
 use opencl_sys::{self as cl, cl_mem_flags};
-use parking_lot::Mutex;
 
 use super::image::Image;
 use super::storage::Storage;
@@ -13,6 +13,12 @@ use super::{Access, Context, Destructors, Span, command};
 use crate::error::{Result, require};
 use crate::ffi::{HostPointer, Properties};
 use crate::handle::{self, Name, Object, object};
+
+/// The first contents of a buffer that is no larger, and that kernels both read and write.
+///
+/// OpenCL leaves them undefined, but programs keep counters and indices in such buffers and rely on
+/// a GPU's fresh memory being zero. Ours is usually recycled.
+static ZEROS: [u8; 4096] = [0; _];
 
 pub(crate) struct Buffer {
     name: Name<Self>,
@@ -74,6 +80,9 @@ impl Buffer {
         size: usize,
         host: Option<HostPointer>,
     ) -> Result<Arc<Self>> {
+        let is_one_way = flags & (cl::CL_MEM_READ_ONLY | cl::CL_MEM_WRITE_ONLY) != 0;
+        let zeros = HostPointer(ZEROS.as_ptr().cast_mut().cast());
+        let host = host.or((size <= ZEROS.len() && !is_one_way).then_some(zeros));
         let all = Span::linear(0, size);
         let contents = host.map(|host| Contents { host, from: all, to: all });
         Self::owning(Self::storage_for(context, flags, size, contents)?, properties, flags, None)

@@ -9,7 +9,7 @@ use offramp_runtime::{self as rt, Address, Blocking, Location, Pitched, Region};
 use smallvec::SmallVec;
 
 use super::storage::Claims;
-use super::{Access, Buffer, CommandBuffer, Device, Launch, Mapping, Queue, Span};
+use super::{Access, Buffer, CommandBuffer, Device, Event, Launch, Mapping, Queue, Span};
 use crate::error::Result;
 use crate::ffi::{HostPointer, Triple};
 
@@ -119,7 +119,7 @@ impl Rows {
 }
 
 impl Command {
-    /// Whether a buffer must learn of each run, so that it cannot be recorded ahead of time.
+    /// Whether a buffer or an event must learn of each run, so that it cannot be recorded ahead of time.
     pub(super) fn must_be_issued(&self) -> bool {
         match self {
             Self::Nothing => false,
@@ -128,7 +128,8 @@ impl Command {
             Self::Fill { dst, .. } => dst.is_watched(),
             Self::FillImage { image, .. } => image.storage().is_watched(),
             Self::Launch(launch) => {
-                launch.buffers.iter().any(|(buffer, ..)| buffer.storage().is_watched())
+                launch.is_checked()
+                    || launch.buffers.iter().any(|(buffer, ..)| buffer.storage().is_watched())
             }
             _ => true,
         }
@@ -142,9 +143,16 @@ impl Command {
         }
     }
 
-    /// Puts the command on `lane`: that of `queue`, or a recorder for its device.
+    /// Puts the command on `lane`: that of `queue`, or a recorder for its device. `event` is
+    /// the one that stands for this run, if there is any.
     #[inline]
-    pub(super) fn issue(&self, queue: &Queue, lane: &rt::Queue, blocking: Blocking) -> Result {
+    pub(super) fn issue(
+        &self,
+        queue: &Queue,
+        lane: &rt::Queue,
+        event: Option<&Arc<Event>>,
+        blocking: Blocking,
+    ) -> Result {
         let mut claims = Claims::new(queue);
         let wait = |blocking| match blocking {
             Blocking::Yes => lane.position()?.wait(None),
@@ -211,9 +219,9 @@ impl Command {
                 }
                 claims.issue(blocking, wait)
             }
-            Self::Launch(launch) => launch.issue(claims, lane),
+            Self::Launch(launch) => launch.issue(claims, lane, event),
             Self::Host(call) => call.issue(claims, lane),
-            Self::Replay(buffer) => buffer.replay(queue),
+            Self::Replay(buffer) => buffer.replay(queue, event),
         }
     }
 }

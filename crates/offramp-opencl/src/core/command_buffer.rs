@@ -4,11 +4,11 @@
 
 use std::sync::{Arc, OnceLock};
 
+use offramp_core::sync::Mutex;
 use offramp_runtime::{Blocking, Recording};
 use opencl_sys::cl_sync_point_khr;
-use parking_lot::Mutex;
 
-use super::{Command, Queue};
+use super::{Command, Event, Queue};
 use crate::error::{Result, error, require};
 use crate::ffi::Properties;
 use crate::handle::{self, Name, object};
@@ -24,7 +24,7 @@ pub(crate) struct CommandBuffer {
 object!(CommandBuffer, "command buffer", CL_INVALID_COMMAND_BUFFER_KHR);
 
 struct Finished {
-    /// Absent if a buffer must learn of each run of the commands; they are then issued one by one.
+    /// Absent if a command cannot be recorded; all are then issued one by one.
     recording: Option<Recording>,
     /// These keep alive the buffers that the recording knows by address.
     commands: Vec<Command>,
@@ -72,12 +72,12 @@ impl CommandBuffer {
         let recorder = self.queue.device.inner.recorder();
         commands
             .iter()
-            .try_for_each(|command| command.issue(&self.queue, &recorder, Blocking::No))?;
+            .try_for_each(|command| command.issue(&self.queue, &recorder, None, Blocking::No))?;
         Ok(Some(recorder.finish_recording()?))
     }
 
     /// Issues the commands on `queue`, which has the context and device of the buffer's own.
-    pub(super) fn replay(&self, queue: &Queue) -> Result {
+    pub(super) fn replay(&self, queue: &Queue, event: Option<&Arc<Event>>) -> Result {
         let finished = self.finished.get();
         let finished =
             finished.ok_or_else(|| error!(CL_INVALID_OPERATION, "it is not finalized"))?;
@@ -86,7 +86,7 @@ impl CommandBuffer {
             None => finished
                 .commands
                 .iter()
-                .try_for_each(|command| command.issue(queue, &queue.lane, Blocking::No)),
+                .try_for_each(|command| command.issue(queue, &queue.lane, event, Blocking::No)),
         }
     }
 }

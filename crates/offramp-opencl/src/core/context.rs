@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use offramp_runtime::{self as rt, Address, Capabilities, MemoryKind};
-use parking_lot::{Mutex, RwLock};
+use offramp_core::sync::{Mutex, RwLock};
+use offramp_runtime::{self as rt, Address, Capabilities, ErrorKind, MemoryKind};
 
 use super::{Destructors, Device};
 use crate::error::{Error, Result, error, require};
@@ -32,6 +32,10 @@ impl Context {
         properties: Properties,
         notify: Option<ContextNotify>,
     ) -> Result<Arc<Self>> {
+        for device in &devices {
+            let present = device.inner.expect_present();
+            present.map_err(|reason| Error::new(opencl_sys::CL_DEVICE_NOT_AVAILABLE, reason))?;
+        }
         handle::create(|name| Self {
             name,
             devices,
@@ -76,6 +80,15 @@ impl Context {
         if let Some(ContextNotify(notify)) = &self.notify {
             notify(&error.to_string());
         }
+    }
+
+    /// Gives `error` back after reporting it. A kernel's fault was reported when it was found.
+    #[cold]
+    pub(crate) fn reported(&self, error: Error) -> Error {
+        if error.kind != Some(ErrorKind::KernelFault) {
+            self.report(&error);
+        }
+        error
     }
 
     /// A queue on the first device, for the initial contents of buffers.
@@ -126,7 +139,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        for &address in self.shared.get_mut().keys() {
+        for &address in self.shared.read().keys() {
             // Only the context frees these, so each is live.
             let _ = rt::free_raw(address);
         }

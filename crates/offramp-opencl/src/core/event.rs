@@ -1,11 +1,12 @@
 //! Events. One is *held* while it is a user event without a status, or its command waits for one;
 //! then it is *issued*, and the runtime knows how it goes on.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use offramp_runtime as rt;
+use offramp_core::sync::{Condvar, Mutex};
+use offramp_runtime::{self as rt, ErrorKind};
 use opencl_sys::{self as cl, cl_command_type, cl_int};
-use parking_lot::{Condvar, Mutex};
 
 use super::queue::Held;
 use super::{Context, Queue, clock};
@@ -25,6 +26,8 @@ pub(crate) struct Event {
     outcome: OnceLock<std::result::Result<Issued, cl_int>>,
     waiting: Mutex<Waiting>,
     settled: Condvar,
+    /// Whether a check has stopped its kernel. Set before the work is done.
+    has_faulted: AtomicBool,
     times: OnceLock<Times>,
 }
 object!(Event, "event", CL_INVALID_EVENT);
@@ -77,6 +80,7 @@ impl Event {
             outcome: OnceLock::new(),
             waiting: Mutex::default(),
             settled: Condvar::new(),
+            has_faulted: AtomicBool::new(false),
             times: OnceLock::new(),
         })
     }
@@ -88,6 +92,10 @@ impl Event {
     /// Whether it ended without its command being issued.
     pub(super) fn has_failed(&self) -> bool {
         matches!(self.outcome.get(), Some(Err(_)))
+    }
+
+    pub(super) fn note_fault(&self) {
+        self.has_faulted.store(true, Ordering::Release);
     }
 
     /// The work in the runtime that it stands for, if there is any.
@@ -122,7 +130,7 @@ impl Event {
         let mut waiting = self.waiting.lock();
         self.outcome.set(outcome).ok()?;
         self.settled.notify_all();
-        Some(Released { event: Arc::clone(self), waiting: std::mem::take(&mut waiting) })
+        Some(Released { event: Arc::clone(self), waiting: std::mem::take(&mut *waiting) })
     }
 
     pub(crate) fn status(&self) -> cl_int {
@@ -131,28 +139,43 @@ impl Event {
             None => cl::CL_SUBMITTED,
             Some(Err(status)) => *status,
             Some(Ok(_)) => match self.work().map_or(Ok(true), rt::Event::is_complete) {
-                Ok(true) => cl::CL_COMPLETE,
                 Ok(false) => cl::CL_SUBMITTED,
-                Err(error) => Error::from(error).code,
+                outcome => self.final_status(outcome.map(drop)),
             },
+        }
+    }
+
+    /// The runtime's `outcome` covers all earlier work, but a kernel's fault is only that kernel's.
+    fn final_status(&self, outcome: rt::Result<()>) -> cl_int {
+        match outcome {
+            Err(error) if error.kind() != ErrorKind::KernelFault => Error::from(error).code,
+            _ if self.has_faulted.load(Ordering::Acquire) => cl::CL_OUT_OF_RESOURCES,
+            _ => cl::CL_COMPLETE,
         }
     }
 
     pub(super) fn wait_while_held(&self) {
         if self.is_held() {
-            self.settled.wait_while(&mut self.waiting.lock(), |_| self.is_held());
+            let mut waiting = self.waiting.lock();
+            while self.is_held() {
+                waiting = self.settled.wait(waiting);
+            }
         }
     }
 
+    /// Also fails for the fault of an earlier kernel, if no other wait has.
     pub(crate) fn wait(&self) -> Result {
         const FAILED: cl_int = cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
         self.wait_while_held();
-        if self.has_failed() {
-            return Err(Error::new(FAILED, format_args!("an event has status {}", self.status())));
+        let outcome = self.work().map_or(Ok(()), |work| work.wait(None));
+        let has_failed = self.has_failed() || self.final_status(outcome.clone()) < 0;
+        match outcome.map_err(|cause| self.context.reported(cause.into())) {
+            Ok(()) if has_failed => {
+                Err(Error::new(FAILED, format_args!("an event has status {}", self.status())))
+            }
+            Err(error) if has_failed => Err(error.with_code(FAILED)),
+            outcome => outcome,
         }
-        self.work()
-            .map_or(Ok(()), |work| work.wait(None))
-            .map_err(|error| Error::new(FAILED, error))
     }
 
     /// Calls `notify` when the event has reached or passed `status`: at once, if it has.
@@ -169,10 +192,8 @@ impl Event {
             Some(work) => {
                 let event = Arc::clone(self);
                 work.on_complete(move |outcome| {
-                    notify(
-                        event.handle(),
-                        outcome.map_or_else(|error| Error::from(error).code, |()| status),
-                    );
+                    let last = event.final_status(outcome);
+                    notify(event.handle(), if last < 0 { last } else { status });
                 })?;
             }
         }
@@ -192,9 +213,9 @@ impl Event {
             ));
         };
         require!(
-            end.is_complete()?,
+            self.status() == cl::CL_COMPLETE,
             CL_PROFILING_INFO_NOT_AVAILABLE,
-            "the command has not finished"
+            "the command is not complete"
         );
         let started = clock::at(start.timestamp()?).max(*submitted);
         let ended = started + end.since(start)?.as_nanos() as u64;

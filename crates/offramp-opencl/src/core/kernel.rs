@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
+use offramp_core::sync::Mutex;
 use offramp_runtime::compiler::ir::{self, KernelInfo};
 use offramp_runtime::{self as rt, Param, ParamKind};
 use opencl_sys as cl;
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Access, Buffer, Code, Device, Launch, Program, Queue};
@@ -23,7 +23,7 @@ pub(crate) struct Kernel {
 }
 object!(Kernel, "kernel", CL_INVALID_KERNEL);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Arguments {
     /// Holds the values, and has room for the addresses of buffers and the descriptors of images.
     block: SmallVec<[u8; 64]>,
@@ -56,7 +56,7 @@ impl Kernel {
             executables.iter().map(|(loaded, _)| loaded.kernel(name)).collect();
         let instances = instances.map_err(|reason| match reason {
             rt::Error::NotFound(_) => Error::new(cl::CL_INVALID_KERNEL_NAME, reason),
-            other => Error::new(cl::CL_INVALID_KERNEL_DEFINITION, other),
+            other => Error::from(other).blaming(cl::CL_INVALID_KERNEL_DEFINITION),
         })?;
         require!(
             instances.windows(2).all(|pair| pair[0].params() == pair[1].params()),

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use offramp_runtime::{self as rt, Address, Blocking, ImageArg, Packed};
+use offramp_runtime::{self as rt, Address, Blocking, Bounds, Check, FaultHook, ImageArg, Packed};
+use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::storage::Claims;
-use super::{Access, Buffer};
+use super::{Access, Buffer, Context, Event};
 use crate::error::Result;
 
 /// A kernel with the arguments that it had when it was enqueued.
@@ -22,12 +23,26 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    pub(super) fn prepare(&self) -> Result {
-        Ok(self.kernel.prepare(&self.range)?)
+    #[inline]
+    pub(super) fn is_checked(&self) -> bool {
+        self.kernel.check() != Check::Off
     }
 
+    pub(super) fn prepare(&self) -> Result {
+        let (args, local, images) = (&self.block, &self.local, &self.images()?);
+        Ok(self
+            .kernel
+            .prepare_with(&self.range, &Packed { args, local, images, ..Packed::default() })?)
+    }
+
+    /// A fault that a check finds is the status of `event`.
     #[inline]
-    pub(super) fn issue<'a>(&'a self, mut claims: Claims<'a>, lane: &rt::Queue) -> Result {
+    pub(super) fn issue<'a>(
+        &'a self,
+        mut claims: Claims<'a>,
+        lane: &rt::Queue,
+        event: Option<&Arc<Event>>,
+    ) -> Result {
         let mut block = SmallVec::<[u8; 256]>::from_slice(&self.block);
         for (buffer, param, access) in &self.buffers {
             let address = claims.local(buffer.storage(), *access)?.add(buffer.offset).address();
@@ -37,8 +52,13 @@ impl Launch {
             }
         }
         let images = self.images()?;
-        let packed =
+        let mut packed =
             Packed { args: &block, local: &self.local, images: &images, ..Packed::default() };
+        let checks =
+            self.is_checked().then(|| (self.bounds(), fault_hook(claims.context(), event)));
+        if let Some((bounds, hook)) = &checks {
+            (packed.bounds, packed.on_fault) = (bounds, Some(hook));
+        }
         // SAFETY: as for any command. Storage outlives the work on every queue.
         claims.issue(Blocking::No, |_| unsafe {
             lane.launch_with(&self.kernel, &self.range, &packed)
@@ -54,4 +74,25 @@ impl Launch {
         }
         Ok(images)
     }
+
+    /// A kernel may touch its buffers and no more, though the allocation behind one is larger.
+    fn bounds(&self) -> Vec<Bounds> {
+        let buffers = self.buffers.iter().filter(|(buffer, ..)| buffer.image().is_none());
+        let bounds = buffers.map(|(buffer, param, _)| Bounds {
+            param: *param,
+            size: buffer.size,
+            writable: buffer.flags & cl::CL_MEM_READ_ONLY == 0,
+        });
+        bounds.collect()
+    }
+}
+
+fn fault_hook(context: &Arc<Context>, event: Option<&Arc<Event>>) -> FaultHook {
+    let (context, event) = (Arc::clone(context), event.map(Arc::downgrade).unwrap_or_default());
+    Arc::new(move |fault| {
+        if let Some(event) = event.upgrade() {
+            event.note_fault();
+        }
+        context.report(&fault.clone().into());
+    })
 }

@@ -17,7 +17,7 @@ mod sampler;
 mod span;
 mod storage;
 
-use parking_lot::Mutex;
+use offramp_core::sync::Mutex;
 
 pub(crate) use self::buffer::{Buffer, Mapping};
 pub(crate) use self::command::{Command, HostCall, Place, Rows};
@@ -46,7 +46,7 @@ impl Destructors {
 
     /// Calls them, the newest first, once no command can be using what `handle` named.
     fn run(&mut self, handle: Raw) {
-        let callbacks = std::mem::take(self.0.get_mut());
+        let callbacks = std::mem::take(&mut *self.0.lock());
         if !callbacks.is_empty() {
             let handle = handle.expose_provenance();
             offramp_runtime::after_pending_work(move || {

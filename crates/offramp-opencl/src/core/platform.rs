@@ -1,9 +1,9 @@
 //! The one platform and its devices, which last as long as the process.
 
 use std::io::Write as _;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use offramp_core::setting;
+use offramp_core::{fork, setting};
 use offramp_runtime::compiler::clc::Profile;
 use offramp_runtime::{self as rt, DeviceType};
 use opencl_sys::{self as cl, cl_device_type, cl_version, make_version};
@@ -47,8 +47,8 @@ impl Platform {
     /// # Errors
     /// With a bad setting there is no platform.
     pub(crate) fn get() -> Result<&'static Arc<Self>> {
-        static PLATFORM: LazyLock<Result<Arc<Platform>>> = LazyLock::new(Platform::create);
-        PLATFORM.as_ref().map_err(Error::clone)
+        static PLATFORM: OnceLock<Result<Arc<Platform>>> = OnceLock::new();
+        fork::get_or_init(&PLATFORM, Self::create)?.as_ref().map_err(Error::clone)
     }
 
     fn create() -> Result<Arc<Self>> {
@@ -87,7 +87,7 @@ impl Platform {
             handle::create(|name| Device { name, inner, profile })
         };
         let discover = || offramp::runtime().devices().map(wrap).collect();
-        self.devices.get_or_init(discover).as_deref().map_err(Error::clone)
+        fork::get_or_init(&self.devices, discover)?.as_deref().map_err(Error::clone)
     }
 }
 

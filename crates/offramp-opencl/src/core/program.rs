@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use offramp_core::fork;
+use offramp_core::sync::Mutex;
 use offramp_runtime::compiler::ir::SpecConstant;
 use offramp_runtime::compiler::spirv::{ReadOptions, Specialization};
-use offramp_runtime::{self as rt, Module};
+use offramp_runtime::{self as rt, Check, Module};
 use opencl_sys::{self as cl, cl_build_status, cl_program_binary_type};
-use parking_lot::Mutex;
 
 use super::{Context, Device, binary};
 use crate::error::{Error, Result, error, require};
@@ -58,11 +59,12 @@ impl Code {
 
     /// Empty, which OpenCL reads as "not available", for code that SPIR-V cannot express.
     pub(crate) fn binary(&self) -> &[u8] {
-        self.binary.get_or_init(|| {
+        let write = || {
             let spirv =
                 self.module.to_spirv().inspect_err(|reason| tracing::warn!(%reason, "no binary"));
             spirv.map(|spirv| binary::write(self.kind, &spirv)).unwrap_or_default()
-        })
+        };
+        fork::get_or_init(&self.binary, write).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -71,6 +73,8 @@ impl Code {
 pub(crate) struct Build {
     pub(crate) status: cl_build_status,
     pub(crate) options: String,
+    /// What the options ask the kernels to check.
+    pub(crate) check: Check,
     pub(crate) log: String,
     pub(crate) code: Option<Arc<Code>>,
     /// Set if `code` is an executable that has been built.
@@ -79,7 +83,14 @@ pub(crate) struct Build {
 
 impl Build {
     fn new(status: cl_build_status, options: &str, code: Option<Arc<Code>>) -> Self {
-        Self { status, options: options.to_owned(), log: String::new(), code, loaded: None }
+        Self {
+            status,
+            options: options.to_owned(),
+            check: Check::Off,
+            log: String::new(),
+            code,
+            loaded: None,
+        }
     }
 }
 
@@ -140,17 +151,17 @@ impl Program {
     }
 
     /// Notes the result for one device, and puts an executable on it. A failure's reason is the log.
-    pub(crate) fn finish(&self, index: usize, made: Result<Arc<Code>>) -> Result {
-        let loaded = made.and_then(|code| {
+    pub(crate) fn finish(&self, index: usize, made: Result<(Arc<Code>, Check)>) -> Result {
+        let loaded = made.and_then(|(code, check)| {
             let is_executable = code.kind == cl::CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
             let loaded = is_executable.then(|| self.devices[index].inner.program(&code.module));
-            Ok((loaded.transpose()?, code))
+            Ok((loaded.transpose()?.map(|program| program.with_check(check)), code, check))
         });
         let build = &mut self.builds.lock()[index];
         match loaded {
-            Ok((loaded, code)) => {
+            Ok((loaded, code, check)) => {
                 (build.status, build.log) = (cl::CL_BUILD_SUCCESS, code.module.log().to_owned());
-                (build.code, build.loaded) = (Some(code), loaded);
+                (build.code, build.loaded, build.check) = (Some(code), loaded, check);
                 Ok(())
             }
             Err(error) => {

@@ -9,9 +9,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
+use offramp_core::sync::Mutex;
 use offramp_runtime::{self as rt, Blocking, EventKind};
 use opencl_sys::{self as cl, cl_command_queue_properties, cl_command_type};
-use parking_lot::Mutex;
 
 use super::event::{Issued, Released};
 use super::{Command, Context, Device, Event, clock};
@@ -53,7 +53,8 @@ impl Queue {
         properties: Properties,
     ) -> Result<Arc<Self>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (site, lane) = (context.index_of(&device)?, device.inner.queue()?);
+        let site = context.index_of(&device)?;
+        let lane = device.inner.queue().map_err(|cause| context.reported(cause.into()))?;
         handle::create(|name| Self {
             name,
             context,
@@ -103,13 +104,13 @@ impl Queue {
         let blocking = if blocks { Blocking::Yes } else { Blocking::No };
         if is_free && !order.event.is_wanted() {
             return self
-                .issue(&command, &order.waits, blocking)
-                .inspect_err(|error| self.context.report(error));
+                .issue(&command, &order.waits, None, blocking)
+                .map_err(|error| self.context.reported(error));
         }
         let event = Event::of_command(self, kind)?;
         if is_free {
-            let issued = self.issue_marked(&command, &order.waits, blocking);
-            let issued = issued.inspect_err(|error| self.context.report(error))?;
+            let issued = self.issue_marked(&command, &order.waits, &event, blocking);
+            let issued = issued.map_err(|error| self.context.reported(error))?;
             // Nobody else knows the event yet, so nothing waits for it.
             drop(event.settle(Ok(issued)));
         } else {
@@ -131,17 +132,20 @@ impl Queue {
             let held: Vec<_> = self.backlog.lock().events.values().cloned().collect();
             held.iter().for_each(|event| event.wait_while_held());
         }
-        self.lane.sync(None).map_err(|cause| {
-            let error = Error::new(cl::CL_OUT_OF_RESOURCES, cause);
-            self.context.report(&error);
-            error
-        })
+        let synced = self.lane.sync(None).map_err(Error::from);
+        synced.map_err(|error| self.context.reported(error.with_code(cl::CL_OUT_OF_RESOURCES)))
     }
 
     #[inline]
-    fn issue(&self, command: &Command, waits: &[Arc<Event>], blocking: Blocking) -> Result {
+    fn issue(
+        &self,
+        command: &Command,
+        waits: &[Arc<Event>],
+        event: Option<&Arc<Event>>,
+        blocking: Blocking,
+    ) -> Result {
         self.follow(waits)?;
-        command.issue(self, &self.lane, blocking)
+        command.issue(self, &self.lane, event, blocking)
     }
 
     #[inline]
@@ -152,22 +156,23 @@ impl Queue {
             .try_for_each(|work| self.lane.wait_for(work))?)
     }
 
-    /// Issues `command` with the runtime's events that an event of ours needs.
+    /// Issues `command` with the runtime's events that `event` needs.
     fn issue_marked(
         &self,
         command: &Command,
         waits: &[Arc<Event>],
+        event: &Arc<Event>,
         blocking: Blocking,
     ) -> Result<Issued> {
         if !self.profiles() {
-            self.issue(command, waits, blocking)?;
+            self.issue(command, waits, Some(event), blocking)?;
             let end = (blocking == Blocking::No).then(|| self.lane.event(EventKind::Plain));
             return Ok(Issued { end: end.transpose()?, start: None });
         }
         command.prepare()?;
         self.follow(waits)?;
         let start = (clock::now(), self.lane.event(EventKind::Timed)?);
-        command.issue(self, &self.lane, blocking)?;
+        command.issue(self, &self.lane, Some(event), blocking)?;
         Ok(Issued { end: Some(self.lane.event(EventKind::Timed)?), start: Some(start) })
     }
 
@@ -240,8 +245,8 @@ impl Held {
             CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
             "the command waited for an event that failed"
         );
-        let issued = self.queue.issue_marked(&self.command, &self.waits, Blocking::No);
-        issued.inspect_err(|error| self.queue.context.report(error))
+        let issued = self.queue.issue_marked(&self.command, &self.waits, &self.event, Blocking::No);
+        issued.map_err(|error| self.queue.context.reported(error))
     }
 
     /// Issues all that `first` sets free, directly or not. Callbacks come last, since they may

@@ -7,12 +7,13 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use offramp_runtime::{self as rt, Blocking, Location, MemoryKind, Pitched, Region};
-use parking_lot::{Mutex, MutexGuard};
+use offramp_core::sync::{Mutex, MutexGuard};
+use offramp_runtime::{self as rt, Blocking, ErrorKind, Location, MemoryKind, Pitched, Region};
+use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::{Context, Queue, Span};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 
 /// What a command does to a buffer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,9 +126,13 @@ impl Storage {
 
     fn allocate(&self, site: usize) -> Result<Location> {
         let address = match self.context.devices.get(site) {
-            Some(device) => device.inner.allocate_raw(MemoryKind::Device, self.size)?,
-            None => self.context.devices[0].inner.allocate_raw(MemoryKind::Pinned, self.size)?,
+            Some(device) => device.inner.allocate_raw(MemoryKind::Device, self.size),
+            None => self.context.devices[0].inner.allocate_raw(MemoryKind::Pinned, self.size),
         };
+        let address = address.map_err(|cause| match cause.kind() {
+            ErrorKind::OutOfMemory => Error::new(cl::CL_MEM_OBJECT_ALLOCATION_FAILURE, cause),
+            _ => cause.into(),
+        })?;
         let region = Region::find(address)?;
         let region = region.ok_or_else(|| error!(CL_OUT_OF_RESOURCES, "an allocation is lost"))?;
         let new = region.at(address, self.size)?;
@@ -161,6 +166,10 @@ impl<'a> Claims<'a> {
     #[inline]
     pub(super) fn new(queue: &'a Queue) -> Self {
         Self { queue, movable: Vec::new(), placement: None }
+    }
+
+    pub(super) fn context(&self) -> &'a Arc<Context> {
+        &self.queue.context
     }
 
     /// The copy on the queue's device, which is current for the queue's next command.

@@ -37,10 +37,14 @@ impl From<Raw> for Created {
     }
 }
 
-/// Keeps a panic from reaching C.
+/// Puts a call of `function` on the timeline, and keeps a panic from reaching C.
 #[inline(always)]
-fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body))
+fn guard<T>(function: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let traced = || {
+        let _call = offramp_runtime::trace::call(function);
+        body()
+    };
+    catch_unwind(AssertUnwindSafe(traced))
         .unwrap_or_else(|_| Err(error!(CL_OUT_OF_RESOURCES, "a bug in offramp caused a panic")))
 }
 

@@ -25,14 +25,6 @@ void add_case(const char *name, enum need need, void (*run)(void))
     cases[case_count++].run = run;
 }
 
-void expect_equal(long long found, long long wanted, const char *what, const char *file, int line)
-{
-    if (found != wanted) {
-        fprintf(stderr, "%s:%d: %s is %lld, not %lld\n", file, line, what, found, wanted);
-        exit(1);
-    }
-}
-
 int runs_kernels(cl_device_id candidate)
 {
     return !strstr(TEXT(clGetDeviceInfo, candidate, CL_DEVICE_NAME), "test double");

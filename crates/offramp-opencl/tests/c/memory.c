@@ -97,6 +97,15 @@ CASE(a_buffer_ends_after_its_commands, NOTHING)
     OK(clReleaseEvent(gate));
 }
 
+CASE(a_small_buffer_starts_as_zeros_in_recycled_memory, NOTHING)
+{
+    enum { WORDS = 1024 };
+    OK(clReleaseMemObject(iota(WORDS)));
+    cl_mem buffer = MAKE(clCreateBuffer, context, 0, WORDS * sizeof(int), NULL);
+    EQUAL(read_int(queue, buffer, WORDS - 1), 0);
+    OK(clReleaseMemObject(buffer));
+}
+
 CASE(shared_memory_has_one_address, NOTHING)
 {
     int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 256, 0), nine = 9, four = 4;

@@ -29,7 +29,15 @@ enum need { NOTHING, KERNELS, TWO_DEVICES, LARGE_BUFFERS };
 #define LARGE_BUFFER_BYTES (((size_t)4 << 30) + 4096)
 
 void add_case(const char *name, enum need need, void (*run)(void));
-void expect_equal(long long found, long long wanted, const char *what, const char *file, int line);
+
+static inline void expect_equal(long long found, long long wanted, const char *what,
+                                const char *file, int line)
+{
+    if (found != wanted) {
+        fprintf(stderr, "%s:%d: %s is %lld, not %lld\n", file, line, what, found, wanted);
+        exit(1);
+    }
+}
 
 #define CASE(name, need) \
     static void name(void); \

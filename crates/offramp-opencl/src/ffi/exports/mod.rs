@@ -7,35 +7,35 @@
 
 /// Defines one entry point.
 macro_rules! entry_point {
-    (@call $body:path, $($arg:ident $($more:ident)*),*) => {
+    (@call $name:ident $body:path, $($arg:ident $($more:ident)*),*) => {
         // SAFETY: the C caller promises what OpenCL demands of each argument, and the values are
         // kept no longer than it allows.
-        $crate::ffi::guard(|| $body($(unsafe { $crate::ffi::args::FromC::from_c(entry_point!(@join $arg $($more)*)) }?),*))
+        $crate::ffi::guard(stringify!($name), || $body($(unsafe { $crate::ffi::args::FromC::from_c(entry_point!(@join $arg $($more)*)) }?),*))
     };
     (@join $arg:ident) => { $arg };
     (@join $($arg:ident)*) => { ($($arg),*) };
     ($name:ident [$($params:tt)*] [$($call:tt)*]) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($params)*) -> opencl_sys::cl_int {
-            $crate::ffi::code(stringify!($name), entry_point!(@call $($call)*))
+            $crate::ffi::code(stringify!($name), entry_point!(@call $name $($call)*))
         }
     };
     ($name:ident [$($params:tt)*] [$($call:tt)*] status) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($params)* status: *mut opencl_sys::cl_int) -> $crate::handle::Raw {
-            $crate::ffi::pointer(stringify!($name), entry_point!(@call $($call)*), $crate::ffi::Out(status))
+            $crate::ffi::pointer(stringify!($name), entry_point!(@call $name $($call)*), $crate::ffi::Out(status))
         }
     };
     ($name:ident [$($params:tt)*] [$($call:tt)*] pointer) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($params)*) -> $crate::handle::Raw {
-            $crate::ffi::pointer(stringify!($name), entry_point!(@call $($call)*), $crate::ffi::Out::NONE)
+            $crate::ffi::pointer(stringify!($name), entry_point!(@call $name $($call)*), $crate::ffi::Out::NONE)
         }
     };
     ($name:ident [$($params:tt)*] [$($call:tt)*] ()) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($params)*) {
-            $crate::ffi::code(stringify!($name), entry_point!(@call $($call)*));
+            $crate::ffi::code(stringify!($name), entry_point!(@call $name $($call)*));
         }
     };
 }
