@@ -1,20 +1,23 @@
-//! Splitting of constants out of array indices, so that neighbouring accesses share an address.
+//! Addressing of neighbouring accesses from the first of them.
 //!
-//! `a[row * n + (k + 1)]` becomes `&a[row * n] + k + 1`: one displacement from the access before.
-//! An assembler cannot do this, as it does not know that the 32-bit sums never wrap.
+//! After `a[row * n + k]`, the address of `a[row * n + (k + 1)]` is one displacement on. An assembler
+//! cannot see this, as it does not know that the 32-bit sums never wrap.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{BinaryOp, Builder, CastOp, Flags, Function, Op, Space, Type, Value};
+use crate::cfg::{Cfg, Dominators};
+use crate::{BinaryOp, Block, Builder, CastOp, Flags, Function, Op, Space, Type, Value};
 
-/// How deep in an index a constant is looked for.
+/// How deep an index is taken apart.
 const MAX_DEPTH: usize = 7;
+/// How many of the latest anchors for one index are tried.
+const MAX_ANCHORS: usize = 4;
 
 /// An integer, and the cast that takes it to 64 bits unless it has them.
 type Factor = (Value, Option<CastOp>);
 
 /// The product of one or two factors and a constant.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Term {
     first: Factor,
     second: Option<Factor>,
@@ -23,7 +26,7 @@ struct Term {
 
 /// A byte offset as a sum. Offsets that differ only in the constants of their indices have the
 /// same `shared` terms.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Sum {
     shared: Vec<Term>,
     /// What a constant times a variable gave.
@@ -31,55 +34,70 @@ struct Sum {
     constant: u64,
 }
 
-/// Rewrites the 64-bit addresses that have a constant in their index and a neighbour to share with.
+/// An address that others are found from. It is accessed where it is worked out, so its index cannot
+/// have wrapped, as that of an address which is only worked out in case may have.
+type Anchor = (Value, Block, Sum);
+
+/// Rewrites each 64-bit address that differs only in constants from one that is always accessed first.
 pub(crate) fn share_addresses(func: &mut Function) {
-    let split = |value: Value| {
-        let inst = &func[value];
-        let is_wide = !matches!(inst.ty.space(), None | Some(Space::Local | Space::Private));
-        if inst.op != Op::PtrAdd || !is_wide || inst.ty.is_vector() {
-            return None;
+    let cfg = Cfg::new(func);
+    let dominators = Dominators::new(&cfg);
+    let mut anchors: FxHashMap<(Value, Vec<Term>), Vec<Anchor>> = FxHashMap::default();
+    let mut steps = FxHashMap::default();
+    for &block in cfg.order() {
+        let insts = || func[block].insts.iter().map(|&value| (value, &func[value]));
+        let is_access = |op: &Op| matches!(op, Op::Load { .. } | Op::Store { .. });
+        let accessed =
+            insts().filter(|(_, inst)| is_access(&inst.op)).map(|(_, inst)| inst.args[0]);
+        let accessed: FxHashSet<Value> = accessed.collect();
+        for (value, inst) in insts().filter(|(_, inst)| inst.op == Op::PtrAdd) {
+            if inst.ty.is_vector() || matches!(inst.ty.space(), Some(Space::Local | Space::Private))
+            {
+                continue;
+            }
+            let mut sum = Sum::of(func, (inst.args[1], None), MAX_DEPTH);
+            if sum.shared.is_empty() {
+                continue;
+            }
+            sum.shared.sort_unstable();
+            let known = anchors.entry((inst.args[0], std::mem::take(&mut sum.shared))).or_default();
+            let mut latest = known.iter().rev().take(MAX_ANCHORS);
+            match latest.find(|(_, home, _)| dominators.dominates(*home, block)) {
+                Some((anchor, _, from)) => drop(steps.insert(value, (*anchor, sum.beyond(from)))),
+                None if accessed.contains(&value) => known.push((value, block, sum)),
+                None => {}
+            }
         }
-        let sum = Sum::with_constant(func, (inst.args[1], None), MAX_DEPTH)?;
-        (!sum.shared.is_empty()).then_some((value, (inst.args[0], sum)))
-    };
-    let mut sums: FxHashMap<_, _> = func.placed().filter_map(split).collect();
-    let mut sharers: FxHashMap<_, usize> = FxHashMap::default();
-    for (base, sum) in sums.values() {
-        *sharers.entry((*base, sum.shared.clone())).or_default() += 1;
     }
-    sums.retain(|_, (base, sum)| sharers[&(*base, sum.shared.clone())] > 1);
     func.rewrite(|b, value| {
-        let (_, sum) = sums.get(&value)?;
-        let terms = sum.shared.iter().chain(&sum.own);
-        let variable = terms.fold(b.func[value].args[0], |pointer, term| {
+        let (anchor, step) = steps.get(&value)?;
+        let variable = step.own.iter().fold(*anchor, |pointer, term| {
             let bytes = term.build(b);
             b.ptr_add(pointer, bytes)
         });
-        Some(b.ptr_offset(variable, sum.constant.cast_signed()))
+        Some(b.ptr_offset(variable, step.constant.cast_signed()))
     });
 }
 
 impl Term {
+    /// Builds a term of one factor.
     fn build(&self, b: &mut Builder<'_>) -> Value {
-        let widen = |b: &mut Builder<'_>, (value, cast): Factor| {
-            cast.map_or(value, |cast| b.cast(cast, value, Type::I64))
-        };
-        let mut product = widen(b, self.first);
-        if let Some(second) = self.second {
-            let second = widen(b, second);
-            product = b.binary(BinaryOp::Mul, product, second);
-        }
-        b.binary_imm(BinaryOp::Mul, product, self.scale)
+        let (value, cast) = self.first;
+        let wide = cast.map_or(value, |cast| b.cast(cast, value, Type::I64));
+        b.binary_imm(BinaryOp::Mul, wide, self.scale)
     }
 }
 
 impl Sum {
-    fn whole(factor: Factor) -> Self {
-        Self { shared: vec![Term { first: factor, second: None, scale: 1 }], ..Self::default() }
+    /// `factor`, taken apart as far as its arithmetic cannot wrap.
+    fn of(func: &Function, factor: Factor, depth: usize) -> Self {
+        Self::parts(func, factor, depth).unwrap_or_else(|| Self {
+            shared: vec![Term { first: factor, second: None, scale: 1 }],
+            ..Self::default()
+        })
     }
 
-    /// `factor` as a sum, if that brings a constant to light.
-    fn with_constant(func: &Function, (value, cast): Factor, depth: usize) -> Option<Self> {
+    fn parts(func: &Function, (value, cast): Factor, depth: usize) -> Option<Self> {
         let inst = &func[value];
         if let Some(bits) = func.as_const(value) {
             let is_signed = cast == Some(CastOp::SExt);
@@ -89,7 +107,7 @@ impl Sum {
         let depth = depth.checked_sub(1)?;
         let op = match (&inst.op, cast) {
             (Op::Cast(cast @ (CastOp::SExt | CastOp::ZExt)), None) => {
-                return Self::with_constant(func, (inst.args[0], Some(*cast)), depth);
+                return Some(Self::of(func, (inst.args[0], Some(*cast)), depth));
             }
             (Op::Binary(op), None) => op,
             (Op::Binary(op), Some(CastOp::SExt)) if inst.flags.contains(Flags::NSW) => op,
@@ -97,21 +115,21 @@ impl Sum {
             _ => return None,
         };
         let [x, y] = [0, 1].map(|index| (inst.args[index], cast));
-        let split = |factor| Self::with_constant(func, factor, depth);
+        let split = |factor| Self::of(func, factor, depth);
         match (op, func.as_const(y.0)) {
-            (BinaryOp::Add | BinaryOp::Sub, _) => {
-                let (left, right) = (split(x), split(y));
-                left.as_ref().or(right.as_ref())?;
-                let sign = if *op == BinaryOp::Sub { u64::MAX } else { 1 };
-                let right = right.unwrap_or_else(|| Self::whole(y)).scaled(sign);
-                Some(left.unwrap_or_else(|| Self::whole(x)).plus(right))
-            }
+            (BinaryOp::Add, _) => Some(split(x).plus(split(y))),
+            (BinaryOp::Sub, _) => Some(split(x).plus(split(y).scaled(u64::MAX))),
             (BinaryOp::Shl, Some(amount)) => {
-                Some(split(x)?.scaled(1 << (amount % u64::from(inst.ty.bits()))))
+                Some(split(x).scaled(1 << (amount % u64::from(inst.ty.bits()))))
             }
-            (BinaryOp::Mul, Some(_)) => Some(split(x)?.scaled(split(y)?.constant)),
+            (BinaryOp::Mul, Some(_)) => Some(split(x).scaled(split(y).constant)),
             (BinaryOp::Mul, None) => {
-                split(x).and_then(|sum| sum.times(y)).or_else(|| split(y)?.times(x))
+                let (left, right) = (split(x), split(y));
+                if left.constant == 0 && right.constant != 0 {
+                    right.times(x)
+                } else {
+                    left.times(y)
+                }
             }
             _ => None,
         }
@@ -132,15 +150,32 @@ impl Sum {
         self
     }
 
-    /// `None` if a term would have three factors.
+    /// `None` if a shared term would have three factors, or one of its own two.
     fn times(mut self, factor: Factor) -> Option<Self> {
-        for term in self.shared.iter_mut().chain(&mut self.own) {
-            if term.second.replace(factor).is_some() {
+        if !self.own.is_empty() {
+            return None;
+        }
+        for term in &mut self.shared {
+            if term.second.is_some() {
                 return None;
             }
+            (term.first, term.second) = (term.first.min(factor), Some(term.first.max(factor)));
         }
         let scale = std::mem::take(&mut self.constant);
-        self.own.push(Term { first: factor, second: None, scale });
+        self.own.extend((scale != 0).then_some(Term { first: factor, second: None, scale }));
         Some(self)
+    }
+
+    /// What to add to `other` to get this, given that both have the same shared terms.
+    fn beyond(self, other: &Self) -> Self {
+        let mut step = self.plus(other.clone().scaled(u64::MAX));
+        step.own.sort_unstable();
+        step.own.dedup_by(|next, kept| {
+            let is_alike = next.first == kept.first;
+            kept.scale = kept.scale.wrapping_add(if is_alike { next.scale } else { 0 });
+            is_alike
+        });
+        step.own.retain(|term| term.scale != 0);
+        step
     }
 }

@@ -1,7 +1,7 @@
 //! Hoisting of the loads that a loop's test repeats.
 
 use crate::cfg::{self, Structure};
-use crate::{Flags, Function, Inst, Op, Space};
+use crate::{Flags, Function, Inst, Op, Space, Value};
 
 /// Moves a load out of an innermost loop's header if the loop changes neither its address nor the
 /// memory there, and says whether any moved. Loads further in stay: the loop might not reach them.
@@ -13,11 +13,19 @@ pub(crate) fn hoist_loop_tests(func: &mut Function) -> bool {
         let insts = || loops.blocks(id).iter().flat_map(|&block| &func[block].insts);
         let is_kept = |&space: &Space| !insts().any(|&value| may_change(func, &func[value], space));
         let kept: Vec<_> = Space::ALL.iter().copied().filter(is_kept).collect();
+        let is_fixed = |arg: &Value| home[arg.index()].is_none_or(|at| !loops.contains(id, at));
+        // Nothing may pass a check that stays.
+        let mut is_barred = false;
         let (hoisted, rest): (Vec<_>, _) = func[each.header].insts.iter().partition(|&&value| {
             let inst = &func[value];
+            if let Op::Check(_) = inst.op {
+                is_barred |= !inst.args.iter().all(is_fixed);
+                return !is_barred;
+            }
             matches!(inst.op, Op::Load { .. })
+                && !is_barred
                 && !inst.flags.contains(Flags::VOLATILE)
-                && home[inst.args[0].index()].is_none_or(|block| !loops.contains(id, block))
+                && is_fixed(&inst.args[0])
                 && (inst.flags.contains(Flags::INVARIANT)
                     || func.ty(inst.args[0]).space().is_some_and(|space| kept.contains(&space)))
         });
@@ -34,6 +42,7 @@ pub(crate) fn hoist_loop_tests(func: &mut Function) -> bool {
 fn may_change(func: &Function, inst: &Inst, space: Space) -> bool {
     match inst.op {
         _ if space == Space::Constant || inst.op.is_terminator() => false,
+        Op::Check(_) => false,
         Op::Store { .. } if !inst.flags.contains(Flags::VOLATILE) => {
             let written = func.ty(inst.args[0]).space();
             space == Space::Generic || written == Some(space) || written == Some(Space::Generic)

@@ -9,21 +9,22 @@ use crate::cfg::{self, Structure};
 use crate::{BinaryOp, Block, Builder, Flags, Function, IntCmp, Op, Value};
 
 /// The trips in each unrolled copy, with the most instructions that a loop may have to get it.
-const STAGES: [(u64, usize); 2] = [(8, 32), (4, 100)];
+pub(super) const STAGES: [(u64, usize); 2] = [(8, 32), (4, 100)];
 /// Up to this fraction of the counter's range, a step times the trips of a copy cannot overflow.
 const STEP_DIVISOR: u64 = 16;
 /// How many instructions one run may add to a function.
 const GROWTH: usize = 8000;
 
 /// Unrolls small innermost loops that test a counter against a bound at their top and nowhere else.
-pub(crate) fn unroll_counted_loops(func: &mut Function) {
+/// Each of `stages` is as in [`STAGES`].
+pub(crate) fn unroll_counted_loops(func: &mut Function, stages: &[(u64, usize)]) {
     let structure = Structure::canonical(func);
     let home = cfg::defining_blocks(func);
     let find = |id| Counted::of(func, &structure, &home, id);
     let counted: Vec<_> = (0..structure.loops.all().len()).filter_map(find).collect();
     let mut allowance = GROWTH;
     for mut each in counted {
-        for (trips, largest) in STAGES {
+        for &(trips, largest) in stages {
             let added = trips as usize * each.size;
             if each.size <= largest && added <= allowance {
                 allowance -= added;
@@ -91,7 +92,9 @@ impl<'a> Counted<'a> {
             (Op::Binary(BinaryOp::Add), &[x, step] | &[step, x]) if x == counter => step,
             _ => return None,
         };
-        let cmp = strict(cmp)?;
+        // Either order suits `!=`. The counter's own lets its copies share addresses.
+        let is_unsigned = cmp == IntCmp::Ne && !next.flags.contains(Flags::NSW);
+        let cmp = if is_unsigned { IntCmp::Ult } else { strict(cmp)? };
         let (preheader, size) = (structure.preheader(id), insts().count());
         let found = Self { blocks, preheader, latch, body, size, counter, step, bound, cmp };
         (is_fixed(step) && body != each.header).then_some(found)

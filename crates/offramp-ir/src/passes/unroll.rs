@@ -16,25 +16,54 @@ const MAX_DEPTH: usize = 6;
 
 /// Unrolls innermost loops that have one exit and no barrier, and says whether there were any.
 pub fn unroll_loops(func: &mut Function) -> bool {
-    unroll(func, false)
+    unroll(func, false, is_innermost)
 }
 
-/// As [`unroll_loops`], for a target on which a barrier is an instruction like any other.
+/// As [`unroll_loops`], for a target on which a barrier is an instruction like any other. If no
+/// innermost loop can be unrolled, it tries those around them, whose counters may fix their trips.
 pub(crate) fn unroll_loops_with_barriers(func: &mut Function) -> bool {
-    unroll(func, true)
+    unroll(func, true, is_innermost) || unroll(func, true, sets_inner_trips)
 }
 
-fn unroll(func: &mut Function, copies_barriers: bool) -> bool {
+/// Values that are constant on one trip.
+type Known = FxHashMap<Value, u64>;
+
+/// Picks loops by their index, and never both a loop and one inside it.
+type Choice = fn(&Function, &Structure, usize) -> bool;
+
+fn is_innermost(_: &Function, structure: &Structure, id: usize) -> bool {
+    structure.loops.all()[id].is_innermost
+}
+
+/// Whether the loop holds just one other, whose trips would be known if its own counters were.
+fn sets_inner_trips(func: &Function, structure: &Structure, id: usize) -> bool {
+    let loops = structure.loops.all();
+    // A loop directly follows the last of those inside it.
+    let Some(inner) = id.checked_sub(1).filter(|&inner| loops[inner].parent == Some(id)) else {
+        return false;
+    };
+    let is_inner_header = |&&block: &&Block| structure.loops.headed_by(block).is_some();
+    let is_alone = structure.loops.blocks(id).iter().filter(is_inner_header).count() == 2;
+    let trips = || {
+        let first = Shape::of(func, structure, id)?.starts(func, &Known::default());
+        Shape::of(func, structure, inner)?.count_trips(func, first, BUDGET)
+    };
+    is_alone && trips().is_some()
+}
+
+fn unroll(func: &mut Function, copies_barriers: bool, is_chosen: Choice) -> bool {
     if Structure::new(func).loops.all().is_empty() {
         return false;
     }
     let structure = Structure::canonical(func);
     let mut allowance = GROWTH + func.value_count();
     let mut changed = false;
-    for id in 0..structure.loops.all().len() {
+    let loops = 0..structure.loops.all().len();
+    for id in loops.filter(|&id| is_chosen(func, &structure, id)).collect::<Vec<_>>() {
         let Some(shape) = Shape::of(func, &structure, id) else { continue };
         let (size, budget) = shape.measure(func, copies_barriers);
-        if let Some(trips) = shape.count_trips(func, budget.min(allowance) / size) {
+        let limit = budget.min(allowance) / size;
+        if let Some(trips) = shape.count_trips(func, Known::default(), limit) {
             allowance -= trips * size;
             shape.unroll(func, trips);
             changed = true;
@@ -58,8 +87,7 @@ struct Shape<'a> {
 impl<'a> Shape<'a> {
     fn of(func: &Function, structure: &'a Structure, id: usize) -> Option<Self> {
         let loops = &structure.loops;
-        let each = Some(&loops.all()[id]).filter(|each| each.is_innermost)?;
-        let (blocks, latch) = (loops.blocks(id), each.latches[0]);
+        let (blocks, latch) = (loops.blocks(id), loops.all()[id].latches[0]);
         let exits =
             |block: &&Block| func.successors(**block).iter().any(|&to| !loops.contains(id, to));
         let [&exiting] = blocks.iter().filter(exits).collect::<Vec<_>>()[..] else { return None };
@@ -96,13 +124,19 @@ impl<'a> Shape<'a> {
         (size, budget)
     }
 
-    /// How often the loop goes round, if that is known and below `limit`.
-    fn count_trips(&self, func: &Function, limit: usize) -> Option<usize> {
-        let mut known = FxHashMap::default();
-        for &phi in func.phis(self.blocks[0]) {
-            let entry = func[phi].incoming().find(|entry| entry.0 != self.latch)?;
-            known.extend(func.as_const(entry.1).map(|bits| (phi, bits)));
-        }
+    /// The first value of each of the loop's phis that follows from the constants in `outer`.
+    fn starts(&self, func: &Function, outer: &Known) -> Known {
+        let start = |&phi: &Value| {
+            let (_, entry) = func[phi].incoming().find(|entry| entry.0 != self.latch)?;
+            Some((phi, evaluate(func, entry, outer, MAX_DEPTH)?))
+        };
+        func.phis(self.blocks[0]).iter().filter_map(start).collect()
+    }
+
+    /// How often the loop goes round, if that follows from `outer` and is below `limit`.
+    fn count_trips(&self, func: &Function, outer: Known, limit: usize) -> Option<usize> {
+        let mut known = self.starts(func, &outer);
+        known.extend(&outer);
         for trips in 0..limit {
             if evaluate(func, func[self.test].args[0], &known, MAX_DEPTH)? != self.stays_if {
                 return Some(trips);
@@ -113,7 +147,8 @@ impl<'a> Shape<'a> {
                     evaluate(func, func[phi].incoming_from(self.latch)?, &known, MAX_DEPTH)?,
                 ))
             };
-            known = known.keys().filter_map(step).collect();
+            known =
+                func.phis(self.blocks[0]).iter().filter_map(step).chain(outer.clone()).collect();
         }
         None
     }
@@ -173,12 +208,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-fn evaluate(
-    func: &Function,
-    value: Value,
-    known: &FxHashMap<Value, u64>,
-    depth: usize,
-) -> Option<u64> {
+fn evaluate(func: &Function, value: Value, known: &Known, depth: usize) -> Option<u64> {
     let inst = &func[value];
     if let Some(bits) = func.as_const(value).or_else(|| known.get(&value).copied()) {
         return Some(bits);
