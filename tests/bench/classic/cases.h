@@ -23,7 +23,8 @@ static double triad(void)
 static double matmul(void)
 {
     int rows = sized(16, 384, 3072), inner = sized(48, 528, 4096), columns = sized(32, 432, 3584);
-    float *left = random_floats(rows * inner, -1, 1), *right = random_floats(inner * columns, -1, 1);
+    float *left = random_floats(rows * inner, -1, 1);
+    float *right = random_floats(inner * columns, -1, 1);
     size_t bytes = rows * columns * sizeof(float);
     cl_mem product = buffer(NULL, bytes);
     build("matmul");
@@ -110,7 +111,8 @@ static double jacobi(void)
     float *grid = random_floats(columns * rows, 0, 1);
     cl_mem next = buffer(NULL, bytes);
     build("jacobi");
-    launch2(kernel("jacobi", "mmii", next, buffer(grid, bytes), columns, rows), columns, rows, 64, 4);
+    launch2(kernel("jacobi", "mmii", next, buffer(grid, bytes), columns, rows), columns, rows, 64,
+            4);
     double seconds = timed();
 
     const float *actual = fetch(next, bytes);
@@ -121,7 +123,8 @@ static double jacobi(void)
             if (column == 0 || row == 0 || column == columns - 1 || row == rows - 1)
                 near(actual[at], *here, 0, at);
             else
-                near(actual[at], (here[-columns] + here[-1] + here[1] + here[columns]) / 4, 3e-7, at);
+                near(actual[at], (here[-columns] + here[-1] + here[1] + here[columns]) / 4, 3e-7,
+                     at);
         }
     }
     return 2 * bytes / seconds / GIGA;

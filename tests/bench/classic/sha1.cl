@@ -1,9 +1,10 @@
 // Integer hashing, and the suite's longest code: SHA-1 applied twice, as a key search would.
+#define W(i) w[(i) & 15]
 #define ROUND(i, mixed, added)                                                                     \
     do {                                                                                           \
         if (i >= 16)                                                                               \
-            w[i & 15] = rotate(w[(i + 13) & 15] ^ w[(i + 8) & 15] ^ w[(i + 2) & 15] ^ w[i & 15], 1u); \
-        uint next = rotate(a, 5u) + (mixed) + e + added + w[i & 15];                               \
+            W(i) = rotate(W(i - 3) ^ W(i - 8) ^ W(i - 14) ^ W(i - 16), 1u);                        \
+        uint next = rotate(a, 5u) + (mixed) + e + added + W(i);                                    \
         e = d;                                                                                     \
         d = c;                                                                                     \
         c = rotate(b, 30u);                                                                        \

@@ -152,7 +152,9 @@ void build(const char *name)
     char *source = host(2 * MAX_TEXT), *end = source;
     /* No range is this long, but no compiler can know that, so the number stays in the code. */
     if (novelty)
-        end += sprintf(end, "#define get_global_id(d) (get_global_id(d) + (get_global_size(d) == %u))\n",
+        end += sprintf(end,
+                       "#define get_global_id(d) "
+                       "(get_global_id(d) + (get_global_size(d) == %u))\n",
                        novelty);
     if (fread(end, 1, MAX_TEXT, file) == MAX_TEXT)
         die("%s is longer than %d bytes", path, MAX_TEXT - 1);

@@ -68,7 +68,8 @@ void release_all(void);
 /* These add a command to the run. Ranges are rounded up to whole groups. In launch1, a group of
  * 0 leaves the choice to the driver. */
 void launch1(cl_kernel kernel, size_t items, size_t group);
-void launch2(cl_kernel kernel, size_t width, size_t height, size_t group_width, size_t group_height);
+void launch2(cl_kernel kernel, size_t width, size_t height, size_t group_width,
+             size_t group_height);
 void restore(cl_mem to, cl_mem from, size_t bytes);
 void forget_commands(void);
 

@@ -68,7 +68,8 @@ static void use_temporary(bool is_checked)
 {
     const size_t pages = TEMPORARY_PAGES;
     cl_int status;
-    cl_mem temporary = clCreateBuffer(context, CL_MEM_READ_WRITE, pages * PAGE_BYTES, NULL, &status);
+    cl_mem temporary =
+        clCreateBuffer(context, CL_MEM_READ_WRITE, pages * PAGE_BYTES, NULL, &status);
     check(status, "clCreateBuffer");
     check(clSetKernelArg(number_pages, 1, sizeof temporary, &temporary), "clSetKernelArg");
     check(clEnqueueNDRangeKernel(queue, number_pages, 1, NULL, &pages, NULL, 0, NULL, NULL),

@@ -1,5 +1,6 @@
 // A 5 by 5 binomial blur. The sampler repeats the edge's pixels.
-constant sampler_t exact = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+constant sampler_t exact =
+    CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
 constant float weights[5] = {0.0625f, 0.25f, 0.375f, 0.25f, 0.0625f};
 
 __kernel void blur(write_only image2d_t to, read_only image2d_t from)

@@ -1,7 +1,8 @@
 /* Kernels that read images through samplers.
  *
  * OpenCL leaves the precision of linear filtering open, and texture units keep eight bits of each
- * weight. The tolerances allow that and no more, and the inputs are noise, so a wrong texel shows. */
+ * weight. The tolerances allow that and no more, and the inputs are noise, so a wrong
+ * texel shows. */
 
 enum { CHANNELS = 4 };
 
@@ -118,7 +119,8 @@ static double blur(void)
             double expected = 0;
             for (int j = 0; j < 5; j++)
                 for (int i = 0; i < 5; i++)
-                    expected += weights[i] * weights[j] * level(from, x + i - 2, y + j - 2, channel);
+                    expected +=
+                        weights[i] * weights[j] * level(from, x + i - 2, y + j - 2, channel);
             near(to.bytes[at * CHANNELS + channel], expected, 0.61, at);
         }
     }

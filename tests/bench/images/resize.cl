@@ -1,5 +1,6 @@
 // Resizes a picture with the sampler's bilinear filter.
-constant sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+constant sampler_t smooth =
+    CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
 
 __kernel void resize(write_only image2d_t to, read_only image2d_t from)
 {

@@ -1,5 +1,7 @@
-// An X-ray of a volume: the mean of trilinear samples along slanted rays, which leave it at the sides.
-constant sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+// An X-ray of a volume: the mean of trilinear samples along slanted rays, which leave it at
+// the sides.
+constant sampler_t smooth =
+    CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
 
 __kernel void volume(global float *picture, read_only image3d_t density, int samples)
 {

@@ -13,7 +13,8 @@ static double multiply_add(void)
     const float *actual = fetch(results, count * sizeof(float));
     double kept = pow(scale, STEPS);
     for (int i = 0; i < count; i++) {
-        double total = kept * CHAINS * (CHAINS - 1) / 2 + CHAINS * (i % 64) * (1 - kept) / (1 - scale);
+        double total =
+            kept * CHAINS * (CHAINS - 1) / 2 + CHAINS * (i % 64) * (1 - kept) / (1 - scale);
         near(actual[i], total, 1e-4 * total, i);
     }
     return 2e-9 * CHAINS * STEPS * count / seconds;

@@ -75,9 +75,9 @@ def draw(figures):
     shapes = [text(MARGIN, 32, title, "title"), text(MARGIN, 52, note, "note")]
     bottom = 0
     for at, column in enumerate(COLUMNS):
-        top = HEADER + PANEL_HEAD
+        left, top = MARGIN + at * COLUMN_WIDTH, HEADER + PANEL_HEAD
         for table in column:
-            shapes += panel(report.TITLES[table], tables[table], MARGIN + at * COLUMN_WIDTH, top, offset)
+            shapes += panel(report.TITLES[table], tables[table], left, top, offset)
             top += len(tables[table]) * ROW_HEIGHT + PANEL_FOOT
         bottom = max(bottom, top)
     height = bottom - PANEL_FOOT + PANEL_HEAD + MARGIN

@@ -25,9 +25,10 @@ def turn(contestant, rows, programs, settings=None):
     """Measures rows of one suite in one process. A row that failed has None."""
     command = programs.plain() if contestant.name == PLAIN_C else programs.harness(rows[0].suite)
     names = [row.name for row in rows]
+    environment = {**contestant.environment, **(settings or {})}
     try:
-        done = subprocess.run([*command, *names], env={**contestant.environment, **(settings or {})},
-                              capture_output=True, text=True, errors="replace", timeout=HUNG_SECONDS)
+        done = subprocess.run([*command, *names], env=environment, capture_output=True, text=True,
+                              errors="replace", timeout=HUNG_SECONDS)
         output, complaint = done.stdout, f"status {done.returncode}\n{done.stderr}"
     except subprocess.TimeoutExpired:
         output, complaint = "", f"no answer in {HUNG_SECONDS} seconds"

@@ -101,7 +101,8 @@ static double kmeans(void)
     enum { FEATURES = 16, CLUSTERS = 24 };
     int count = sized(300, 100000, 2000000);
     size_t values = (size_t)count * FEATURES;
-    float *points = random_floats(values, 0, 1), *centres = random_floats(CLUSTERS * FEATURES, 0, 1);
+    float *points = random_floats(values, 0, 1);
+    float *centres = random_floats(CLUSTERS * FEATURES, 0, 1);
     cl_mem nearest = buffer(NULL, count * sizeof(int));
     build("kmeans");
     launch1(kernel("assign", "mmmiii", nearest, buffer(points, values * sizeof(float)),
@@ -116,7 +117,8 @@ static double kmeans(void)
         for (int cluster = 0; cluster < CLUSTERS; cluster++) {
             double square = 0;
             for (size_t feature = 0; feature < FEATURES; feature++) {
-                double apart = points[feature * count + point] - centres[cluster * FEATURES + feature];
+                double apart =
+                    points[feature * count + point] - centres[cluster * FEATURES + feature];
                 square += apart * apart;
             }
             least = fmin(least, square);
@@ -250,7 +252,8 @@ static double wavefront(void)
     const int *actual = fetch(distances, pairs * sizeof(int));
     for (int turn = 0; turn < 400; turn++) {
         size_t pair = sample(turn, bytes) / LETTERS, first = pair * LETTERS;
-        expect(actual[pair] == edit_distance(firsts + first, seconds_of_pairs + first), "pair", pair);
+        expect(actual[pair] == edit_distance(firsts + first, seconds_of_pairs + first), "pair",
+               pair);
     }
     return bytes * LETTERS / seconds / GIGA;
 }
@@ -311,7 +314,8 @@ static double bfs(void)
     build("bfs");
     int last = search(expected, edge_starts, targets, vertices);
     for (int level = 0; level < last; level++)
-        launch1(kernel("expand", "mmmi", levels, device_starts, device_targets, level), vertices, 256);
+        launch1(kernel("expand", "mmmi", levels, device_starts, device_targets, level), vertices,
+                256);
     double seconds = timed();
 
     const int *actual = fetch(levels, bytes);
@@ -384,7 +388,8 @@ static double particles(void)
     float *starts = random_floats(4 * count, -1, 1), *velocities = random_floats(4 * count, -1, 1);
     cl_mem ends = buffer(NULL, bytes);
     build("particles");
-    launch1(kernel("advance", "mmmif", ends, buffer(starts, bytes), buffer(velocities, bytes), steps,
+    launch1(kernel("advance", "mmmif", ends, buffer(starts, bytes), buffer(velocities, bytes),
+            steps,
                    tick),
             count, 256);
     double seconds = timed();

@@ -1,4 +1,5 @@
-// A batch of 256-point Fourier transforms, one to a group: Stockham's radix-2 passes in local memory.
+// A batch of 256-point Fourier transforms, one to a group: Stockham's radix-2 passes in local
+// memory.
 #define POINTS 256
 
 float2 times(float2 a, float2 b)

@@ -8,7 +8,8 @@ float across_group(local float *shared, float value, bool is_maximum)
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int gap = GROUP / 2; gap > 0; gap >>= 1) {
         if (at < gap)
-            shared[at] = is_maximum ? fmax(shared[at], shared[at + gap]) : shared[at] + shared[at + gap];
+            shared[at] =
+                is_maximum ? fmax(shared[at], shared[at + gap]) : shared[at] + shared[at + gap];
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     value = shared[0];
