@@ -17,7 +17,7 @@ const HOST_PASSES: &CStr = c"function(\
     loop-mssa(loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
     loop(indvars,loop-deletion,loop-unroll-full),\
     sroa,gvn,correlated-propagation,instcombine<no-verify-fixpoint>,dse,adce,\
-    loop-vectorize,simplifycfg,slp-vectorizer,vector-combine,loop-unroll<O2>,\
+    loop-vectorize,simplifycfg,slp-vectorizer,vector-combine,loop-unroll<O2;no-runtime>,\
     instcombine<no-verify-fixpoint>,loop-mssa(licm),div-rem-pairs,simplifycfg)";
 
 /// The GPU back ends hook passes that they depend on into the standard pipeline.

@@ -9,6 +9,7 @@ mod host;
 mod lanes;
 mod memory;
 mod operand;
+mod x86;
 
 use std::collections::BTreeSet;
 
@@ -126,6 +127,7 @@ impl Writer<'_> {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
         let translated = self
             .control(inst, &args)
+            .or_else(|| self.x86(inst, &args))
             .or_else(|| self.arithmetic(inst, &args))
             .or_else(|| self.lanes(inst, &args))
             .or_else(|| self.memory(inst, &args))

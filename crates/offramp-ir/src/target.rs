@@ -1,5 +1,11 @@
 //! What a code generator can translate, as plain data.
 
+use crate::KernelInfo;
+use crate::host::op::CpuOp;
+
+/// The largest sub-group that a kernel may require of the host.
+const MAX_HOST_SUB_GROUP: u32 = 64;
+
 named_enum! {
     /// A family of processors.
     Arch {
@@ -55,6 +61,8 @@ pub struct Target {
     pub rounding_conversions: bool,
     /// Whether the `_estimate` operators are core.
     pub estimates: bool,
+    /// Whether `rsqrt_estimate` alone is core, good to 14 bits, for subnormal numbers too.
+    pub root_estimate: bool,
     /// Whether atomic `fadd` is core. If not, it becomes a compare-exchange loop.
     pub atomic_float_add: bool,
     /// Whether `i8` and `i16` have arithmetic and comparisons. If not, they are only moved,
@@ -63,6 +71,10 @@ pub struct Target {
     /// Whether the generator would really divide by a constant, so that passes should multiply
     /// instead. They always do for GPUs.
     pub literal_division: bool,
+    /// The size of the host's last cache, which larger outputs go round; 0 if they never do.
+    pub cache_bytes: u64,
+    /// The host's instructions that the generator takes.
+    pub cpu_ops: &'static [CpuOp],
 }
 
 impl Target {
@@ -81,10 +93,22 @@ impl Target {
             f16_conversions: false,
             rounding_conversions: false,
             estimates: false,
+            root_estimate: false,
             atomic_float_add: false,
             narrow_arithmetic: false,
             literal_division: false,
+            cache_bytes: 0,
+            cpu_ops: &[],
         }
+    }
+
+    /// The target as `kernel` sees it. On the host a kernel may require a sub-group size of its
+    /// own: any power of two up to 64.
+    pub fn for_kernel(&self, kernel: &KernelInfo) -> Self {
+        let is_possible =
+            |size: &u32| self.is_host() && size.is_power_of_two() && *size <= MAX_HOST_SUB_GROUP;
+        let required = kernel.required_sub_group_size.filter(is_possible);
+        Self { sub_group_size: required.unwrap_or(self.sub_group_size), ..self.clone() }
     }
 
     /// Whether one call of the generated function runs a whole work-group.

@@ -89,7 +89,8 @@ pub(crate) fn in_child_process(
             io::pipe().map_err(|error| system_error("open a pipe", &error))?;
         // SAFETY: the child runs only `job`, which needs the allocator (the C library keeps it
         // usable across `fork`) and LLVM (idle, since we hold `RUNNING`). It never returns.
-        let child = match unsafe { libc::fork() } {
+        let fork = || unsafe { libc::fork() };
+        let child = match offramp_core::fork::without_waiting(fork) {
             -1 => return Err(system_error("start a process", &io::Error::last_os_error())),
             0 => run_child(writer, job),
             child => child,

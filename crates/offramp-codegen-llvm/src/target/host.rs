@@ -9,7 +9,7 @@ pub(super) use x86_64::{describe, machine};
 mod x86_64 {
     use std::arch::x86_64::__cpuid;
 
-    use offramp_ir::{Arch, Target, Vectors};
+    use offramp_ir::{Arch, CpuOp, Target, Vectors};
 
     use crate::library::{Api, MachineSpec};
 
@@ -21,7 +21,7 @@ mod x86_64 {
         ("x86-64", &[]),
         ("x86-64-v2", &[]),
         ("x86-64-v3", &["avx2", "f16c", "fma"]),
-        ("x86-64-v4", &["avx2", "f16c", "fma", "avx512bw"]),
+        ("x86-64-v4", &["avx2", "f16c", "fma", "avx512bw", "avx512vl"]),
     ];
 
     /// The features that LLVM may use unasked and that a hypervisor or kernel may hide.
@@ -87,6 +87,9 @@ mod x86_64 {
             vectors: Vectors::Any,
             vector_bits,
             vector_registers,
+            sub_group_size: vector_bits / 32,
+            cpu_ops: if has("avx2") { CpuOp::ALL } else { &[CpuOp::MaskBits, CpuOp::Prefetch] },
+            root_estimate: has("avx512bw") && has("avx512vl"),
             fma: has("fma"),
             f16_conversions: has("f16c"),
             atomic_float_add: true,

@@ -59,7 +59,7 @@ impl Writer<'_> {
         self.call(&flags, &self.ty(inst.ty), &format!("{name}.{}", self.suffix(inst.ty)), args)
     }
 
-    fn freeze(&mut self, ty: Type, instruction: String) -> String {
+    pub(super) fn freeze(&mut self, ty: Type, instruction: String) -> String {
         format!("freeze {}", self.temporary(self.ty(ty), instruction))
     }
 

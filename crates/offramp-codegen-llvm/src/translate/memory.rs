@@ -55,6 +55,15 @@ fn volatility(inst: &Inst) -> &'static str {
 
 impl Writer<'_> {
     pub(super) fn memory(&mut self, inst: &Inst, args: &[Operand]) -> Option<String> {
+        let access = self.access(inst, args)?;
+        // To LLVM a load that races gives `undef`, which may differ from one use to the next.
+        let may_race = inst.flags.contains(Flags::RACY) && !inst.ty.is_void();
+        // LLVM 22 merges a masked load into a select of it, and so moves it past stores.
+        let may_move = matches!(inst.op, Op::MaskedLoad { .. });
+        Some(if may_race || may_move { self.freeze(inst.ty, access) } else { access })
+    }
+
+    fn access(&mut self, inst: &Inst, args: &[Operand]) -> Option<String> {
         Some(match (&inst.op, args) {
             (Op::Load { align }, [pointer]) => self.load(inst, pointer, *align),
             (Op::Store { align }, [pointer, value]) => {
@@ -97,6 +106,7 @@ impl Writer<'_> {
     fn load(&mut self, inst: &Inst, pointer: &Operand, align: u32) -> String {
         let (space, align) = (self.space_accessed(inst), self.trusted(inst, align));
         let invariant = inst.flags.contains(Flags::INVARIANT) || space == Some(Space::Constant);
+        let invariant = invariant && !inst.flags.contains(Flags::RACY);
         let invariant = if invariant { ", !invariant.load !{}" } else { "" };
         let (volatile, class) = (volatility(inst), alias_class(space));
         self.read(inst.ty, |ty| {

@@ -46,6 +46,18 @@ fn masked_accesses_leave_the_other_lanes() {
 }
 
 #[test]
+fn a_masked_load_stays_before_a_store() {
+    let body = "v5: i32x4 = load(4) v3
+        v6: i1x4 = icmp(ult) v5, i32x4 2
+        v7: i32x4 = masked_load(4) v4, v6
+        store(4) v4, v5
+        v8: i32x4 = select v6, v7, v5
+        v9: global* = ptradd v4, i64 16
+        store(4) v9, v8";
+    expect(&kernel(body), &[0, 1, 2, 3, 999, 999, 2, 3]);
+}
+
+#[test]
 fn gathers_take_negative_indices_and_scatters_write_in_order() {
     let body = "v5: i32x32 = load(4) v3
         v6: i32x32 = sub i32x32 0, v5

@@ -9,17 +9,20 @@ named_enum! {
         /// `[i32 vector, i32 indices]`: for each index, that lane. The lanes number a power of two,
         /// and an index is taken modulo that.
         Permute: "permute",
-        /// `[at most 64 lanes of i1] -> i64`: a bit for each lane that is true.
+        /// `[i1 vector] -> i64`: a bit for each lane that is true. The lanes number a power of two.
         MaskBits: "mask_bits",
         /// `[pointer]`: starts to fetch a cache line. Any address will do.
         Prefetch: "prefetch",
+        /// `[pointer, vector]`: a store round the cache. The pointer is a multiple of the vector's
+        /// size or of 64. Other threads may not see it before the launch has ended.
+        StreamStore: "stream_store",
     }
 }
 
 impl CpuOp {
     /// Whether the result depends on nothing but the operands, with no effect.
     pub(crate) fn is_pure(self) -> bool {
-        self != Self::Prefetch
+        matches!(self, Self::Permute | Self::MaskBits)
     }
 
     /// Whether the operation can take `args` and give a `ty`.
@@ -30,10 +33,16 @@ impl CpuOp {
                 is_words && ty.lanes.is_power_of_two() && x == ty && indices == ty
             }
             (Self::MaskBits, &[mask]) => {
-                mask.is_bool() && (2..=64).contains(&mask.lanes) && ty == Type::I64
+                mask.is_bool()
+                    && (2..=64).contains(&mask.lanes)
+                    && mask.lanes.is_power_of_two()
+                    && ty == Type::I64
             }
             (Self::Prefetch, &[pointer]) => {
                 pointer.is_ptr() && !pointer.is_vector() && ty.is_void()
+            }
+            (Self::StreamStore, &[pointer, data]) => {
+                Self::Prefetch.accepts(ty, &[pointer]) && data.is_vector() && !data.is_bool()
             }
             _ => false,
         }
