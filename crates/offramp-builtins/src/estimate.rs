@@ -1,11 +1,11 @@
-//! Functions that a GPU's `f32` estimate instructions answer well enough.
+//! Functions that the hardware's `f32` estimate instructions answer well enough.
 
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
 
 use offramp_ir::{Arch, BinaryOp, Builder, ExtOp, Flags, Op, Target, Type, UnaryOp, Value};
 
 use crate::emit::Emit;
-use crate::float::divide;
+use crate::float::{divide, rsqrt};
 
 /// Adding this to a small `f32` rounds it to an integer, which lands in the sum's low bits.
 const ROUNDER: f64 = 1.5 / f32::EPSILON as f64;
@@ -21,7 +21,12 @@ pub(crate) fn expand(
     args: &[Value],
     flags: Flags,
 ) -> Option<Value> {
-    if !target.estimates || b.ty(*args.first()?).element() != Type::F32 {
+    let first = *args.first().filter(|&&first| b.ty(first).element() == Type::F32)?;
+    if target.root_estimate && matches!(op, ExtOp::Rsqrt | ExtOp::HalfRsqrt | ExtOp::NativeRsqrt) {
+        // Lowering makes a refined estimate of this, which is as good as the exact steps.
+        return Some(rsqrt(b, first, Flags::RELAXED));
+    }
+    if !target.estimates {
         return None;
     }
     Some(match (native_form(op, target, flags), args) {

@@ -25,6 +25,8 @@ enum Purpose {
 /// Expands the work-group collectives of one function, which share their local memory.
 pub(crate) struct WorkGroup {
     max_sub_groups: u32,
+    /// Whether work-items run in lockstep only between the barriers around a shuffle.
+    is_host: bool,
     arrays: FxHashMap<(Purpose, u32), GlobalId>,
 }
 
@@ -32,7 +34,7 @@ impl WorkGroup {
     /// For groups of at most `max_items` work-items.
     pub(crate) fn new(target: &Target, max_items: u32) -> Self {
         let max_sub_groups = max_items.div_ceil(target.sub_group_size);
-        Self { max_sub_groups, arrays: FxHashMap::default() }
+        Self { max_sub_groups, is_host: target.is_host(), arrays: FxHashMap::default() }
     }
 
     /// Expands `op`; `None` if a work-group has no such collective.
@@ -123,6 +125,10 @@ impl WorkGroup {
         let running = self.array(b, module, Purpose::RunningTotals, b.ty(x));
         let (id, count) = (b.query(Query::SubGroupId, 0), b.query(Query::NumSubGroups, 0));
 
+        // The code before stays free to run at any width, and to wait for other work-items.
+        if self.is_host && sub_group.size > 1 {
+            barrier(b, Fences::LOCAL);
+        }
         let inclusive = sub_group.scan_without_gaps(b, how, x);
         let own = match op {
             GroupOp::ExclusiveScan => sub_group.exclude_own(b, how, inclusive),

@@ -45,6 +45,21 @@ pub(crate) fn unify_returns(func: &mut Function) -> Block {
     exit
 }
 
+/// Gives each loop that has no way out an edge to `exit`, which is never taken.
+pub(crate) fn open_endless_loops(func: &mut Function, exit: Block) {
+    let loops = Structure::new(func).loops;
+    for (id, each) in loops.all().iter().enumerate() {
+        let mut targets = loops.blocks(id).iter().flat_map(|&block| func.successors(block));
+        if each.parent.is_none() && targets.all(|&to| loops.contains(id, to)) {
+            let latch = merge_edges(func, &each.latches, each.header);
+            let mut b = Builder::at(func, latch);
+            b.func[latch].insts.pop();
+            let always = b.constant(crate::Type::I1, 1);
+            b.branch(always, each.header, exit);
+        }
+    }
+}
+
 /// Makes every edge into a block with phis a plain jump.
 pub(crate) fn split_phi_edges(func: &mut Function) {
     let cfg = Cfg::new(func);

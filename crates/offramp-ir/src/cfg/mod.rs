@@ -5,7 +5,9 @@ mod edit;
 mod loops;
 
 pub use dominators::Dominators;
-pub(crate) use edit::{Structure, merge_edges, retarget, split_phi_edges, unify_returns};
+pub(crate) use edit::{
+    Structure, merge_edges, open_endless_loops, retarget, split_phi_edges, unify_returns,
+};
 pub use loops::{Loop, Loops};
 
 use crate::{Block, Function};

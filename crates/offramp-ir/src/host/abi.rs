@@ -49,8 +49,8 @@ impl Memories {
     }
 }
 
-/// Lowers what concerns a sub-group, which is one work-item, and tests of address spaces.
-pub(super) fn lower_item_operations(func: &mut Function, static_local_bytes: u32) {
+/// Lowers fences, tests of address spaces, and what concerns a sub-group if that is one work-item.
+pub(super) fn lower_item_operations(func: &mut Function, static_local_bytes: u32, lanes: u32) {
     let memories = Memories {
         arena: func.add_param(Type::ptr(Space::Private)),
         arena_bytes: func.add_param(Type::I64),
@@ -59,8 +59,8 @@ pub(super) fn lower_item_operations(func: &mut Function, static_local_bytes: u32
     func.rewrite(|b, value| {
         let first = b.func[value].args.first().copied();
         match b.func[value].op {
-            Op::LaneShuffle => first,
-            Op::LaneBallot => Some(b.cast(CastOp::ZExt, first?, Type::I64)),
+            Op::LaneShuffle if lanes == 1 => first,
+            Op::LaneBallot if lanes == 1 => Some(b.cast(CastOp::ZExt, first?, Type::I64)),
             Op::IsSpace(space) => Some(is_space(b, first?, space, &memories, static_local_bytes)),
             Op::Fence(_, scope, fences) => {
                 (scope <= Scope::WorkGroup || fences == Fences::LOCAL).then_some(value)
@@ -69,7 +69,7 @@ pub(super) fn lower_item_operations(func: &mut Function, static_local_bytes: u32
                 if memory > Scope::WorkGroup && fences.contains(Fences::GLOBAL) {
                     b.push(Op::Fence(Order::SeqCst, memory, fences), Type::VOID, &[]);
                 }
-                (execution != Scope::WorkGroup).then_some(value)
+                (execution != Scope::WorkGroup && lanes == 1).then_some(value)
             }
             _ => None,
         }
@@ -108,7 +108,7 @@ fn is_space(
 }
 
 /// Reads each argument and register once, on entry.
-pub(super) fn lower_group_operations(func: &mut Function) {
+pub(crate) fn lower_group_operations(func: &mut Function) {
     let is_read =
         |op: &Op| matches!(op, Op::Arg(_) | Op::Register(..) | Op::StaticLocal | Op::DynamicLocal);
     let reads: Vec<Value> = func.placed().filter(|&value| is_read(&func[value].op)).collect();

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::abi::ARENA_ALIGN;
+use super::ids::LINEAR_AXIS;
 use super::regions::{Region, Regions};
 use super::storage::{Access, Field, Storage, stored_type};
-use crate::lower::linear_id;
 use crate::vectorize::LANE_AXIS;
 use crate::{BinaryOp, Block, Builder, Function, Inst, IntCmp, Op, Register, Space, Type, Value};
 
@@ -14,8 +14,8 @@ use crate::{BinaryOp, Block, Builder, Function, Inst, IntCmp, Op, Register, Spac
 pub(super) enum Input {
     /// What stands for this parameter of the kernel.
     Param(u32),
-    /// The first work-item's field at this offset.
-    Field(u64),
+    /// The address of the first work-item's field.
+    Field(Field),
     /// How many work-items have room in the arena.
     Copies,
     /// The group's copy of a value, as it was when the region began.
@@ -41,16 +41,13 @@ pub(super) fn extract(
     regions: &Regions,
     storage: &Storage,
     region: &Region,
-    group_size: Option<[u32; 3]>,
 ) -> Body {
     let mut func = Function::new(kernel.name.clone(), &[], Type::VOID);
     let mut b = Builder::new(&mut func);
     let blocks = region.blocks.iter().map(|&block| (block, b.add_block())).collect();
     let (write_back, end) = (b.add_block(), b.add_block());
-    let item = match regions.has_cuts() {
-        true => linear_id(&mut b, group_size),
-        false => b.push(Op::Register(Register::LocalId, LANE_AXIS), Type::I32, &[]),
-    };
+    let axis = if regions.has_cuts() { LINEAR_AXIS } else { LANE_AXIS };
+    let item = b.push(Op::Register(Register::LocalId, axis), Type::I32, &[]);
     let item = b.resize(item, Type::I64, false);
     let mut this = Extractor {
         kernel,
@@ -106,7 +103,7 @@ impl Extractor<'_> {
     }
 
     fn address(&mut self, field: Field) -> Value {
-        let first = self.input(Input::Field(field.offset), Type::ptr(Space::Private));
+        let first = self.input(Input::Field(field), Type::ptr(Space::Private));
         self.b.ptr_index(first, self.item, field.size)
     }
 
@@ -231,7 +228,8 @@ impl Extractor<'_> {
         self.b.block = if leaves { self.b.add_block() } else { self.blocks[&from] };
         let entries =
             kernel.phis(to).iter().filter_map(|&phi| Some((phi, kernel[phi].incoming_from(from)?)));
-        let entries = entries.filter(|&(phi, input)| !self.storage.is_in_place(phi, input));
+        let entries =
+            entries.filter(|&(phi, input)| !(leaves && self.storage.is_in_place(phi, input)));
         let entries: Vec<_> =
             entries.map(|(phi, input)| (phi, self.operand(input, from))).collect();
         if !leaves {

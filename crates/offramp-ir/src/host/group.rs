@@ -5,13 +5,19 @@ use rustc_hash::FxHashMap;
 use super::Outcome;
 use super::abi::{ENTRY_PARAMS, Memories};
 use super::body::{self, Body, Input};
+use super::ids::Layout;
 use super::regions::{Region, Regions};
-use super::storage::{Storage, stored_type};
-use crate::lower::{group_items, register};
-use crate::vectorize::{self, Items, Tile};
+use super::storage::{Field, Storage, stored_type};
+use crate::lower::group_items;
+use crate::vectorize::{self, Items, Plan, Tile, needs_lockstep};
 use crate::{
     BinaryOp, Block, Builder, Flags, Function, IntCmp, Op, Register, Target, Type, Value, passes,
 };
+
+/// The values that cross barriers go on the stack, from where they may rise into registers, if
+/// those of the whole group take no more than this.
+const MAX_STACK_BYTES: u64 = 16 << 10;
+const STACK_ALIGN: u32 = 64;
 
 pub(super) fn build(
     kernel: &Function,
@@ -28,7 +34,11 @@ pub(super) fn build(
     let items = if regions.has_cuts() { group_items(&mut b, group_size) } else { zero };
     let items = b.resize(items, Type::I64, false);
     let copies = b.binary(BinaryOp::Add, items, zero);
-    let arena_bytes = b.binary_imm(BinaryOp::Mul, copies, storage.bytes);
+    let on_stack = group_size
+        .map(|size| size.into_iter().map(u64::from).product::<u64>())
+        .filter(|items| items * (storage.bytes - storage.array_bytes) <= MAX_STACK_BYTES);
+    let item_bytes = if on_stack.is_some() { storage.array_bytes } else { storage.bytes };
+    let arena_bytes = b.binary_imm(BinaryOp::Mul, copies, item_bytes);
     let memories = Memories::read(&mut b, arena_bytes);
     let next = b.slot(4, 4);
     let start = b.constant(Type::I32, Block::ENTRY.0.into());
@@ -57,6 +67,8 @@ pub(super) fn build(
         next,
         heads,
         shared,
+        on_stack,
+        stack_fields: FxHashMap::default(),
     };
     let mut outcome = Outcome::default();
     let mut widest = 1;
@@ -66,7 +78,7 @@ pub(super) fn build(
         outcome.explanation.push(format!("{}: {explanation}", describe(kernel, region)));
     }
     if regions.has_cuts() {
-        outcome.arena_bytes_per_item = storage.bytes;
+        outcome.arena_bytes_per_item = item_bytes;
     } else {
         outcome.arena_bytes_per_group = storage.bytes * u64::from(widest);
         func[copies].args[1] = func.constant(Type::I64, widest.into());
@@ -99,13 +111,16 @@ struct Group<'a> {
     heads: FxHashMap<Block, Block>,
     /// The slot with the group's copy of each stored uniform value.
     shared: FxHashMap<Value, Value>,
+    /// The work-items of the group, if their stored values are on the stack.
+    on_stack: Option<u64>,
+    stack_fields: FxHashMap<Field, Value>,
 }
 
 impl Group<'_> {
     /// Gives the number of work-items that run at once, and why.
     fn run_region(&mut self, region: &Region) -> (u16, String) {
         let Body { mut func, inputs, exits } =
-            body::extract(self.kernel, self.regions, self.storage, region, self.group_size);
+            body::extract(self.kernel, self.regions, self.storage, region);
         passes::clean_up(&mut func, &[]);
         passes::promote_slots(&mut func);
         passes::clean_up(&mut func, &[]);
@@ -136,7 +151,7 @@ impl Group<'_> {
     fn input(&mut self, input: Input, region: &Region) -> Value {
         match input {
             Input::Param(index) => self.memories.param(index),
-            Input::Field(offset) => self.b.ptr_index(self.memories.arena, self.copies, offset),
+            Input::Field(field) => self.field(field),
             Input::Copies => self.copies,
             Input::Shared(value) => self.shared(value),
             Input::Snapshot(value) => {
@@ -152,27 +167,41 @@ impl Group<'_> {
         }
     }
 
+    fn field(&mut self, field: Field) -> Value {
+        match self.on_stack.filter(|_| field.offset >= self.storage.array_bytes) {
+            Some(items) => {
+                let slot = || self.b.slot(items * field.size, STACK_ALIGN);
+                *self.stack_fields.entry(field).or_insert_with(slot)
+            }
+            None => self.b.ptr_index(self.memories.arena, self.copies, field.offset),
+        }
+    }
+
     fn shared(&mut self, value: Value) -> Value {
         let bytes = self.kernel.ty(value).bytes();
         *self.shared.entry(value).or_insert_with(|| self.b.slot(bytes.into(), 1))
     }
 
-    fn run_items(&mut self, body: Function, args: &[Value]) -> (u16, String) {
+    fn run_items(&mut self, mut body: Function, args: &[Value]) -> (u16, String) {
+        let layout = Layout::apply(&mut body, self.group_size, self.target);
         let zero = self.b.constant(Type::I32, 0);
         let tells_items_apart = |value: Value| {
             let inst = &body[value];
             matches!(inst.op, Op::Register(Register::LocalId, _) | Op::Atomic(..))
+                || needs_lockstep(&inst.op)
                 || inst.flags.contains(Flags::VOLATILE)
         };
         if !body.placed().any(tells_items_apart) {
             vectorize::copy_scalar(&mut self.b, &body, args, [zero; 3]);
             return (1, "runs once, because it is the same for every work-item".into());
         }
-        let sizes =
-            [0, 1, 2].map(|axis| register(&mut self.b, Register::GroupSize, axis, self.group_size));
-        let row = self.group_size.map(|size| size[0]);
-        let plan = vectorize::plan(&body, self.group_size, self.storage.bytes, self.target);
-        let tile = plan.as_ref().map_or(Tile::SINGLE, |plan| plan.tile());
+        let (sizes, known) = (layout.sizes(&mut self.b), layout.known_sizes());
+        let row = known.map(|size| size[0]);
+        let plan = match layout.sub_group {
+            Some(tile) => Ok(vectorize::plan_sub_group(&body, tile)),
+            None => vectorize::plan(&body, known, self.storage.bytes, self.target),
+        };
+        let tile = plan.as_ref().map_or(Tile::SINGLE, Plan::tile);
         let is_partial = row.is_none_or(|row| !row.is_multiple_of(tile.width.into()));
         let run = |b: &mut Builder<'_>, first: [Value; 3]| match &plan {
             Ok(plan) => {
@@ -189,6 +218,7 @@ impl Group<'_> {
             })
         });
         let explanation = match &plan {
+            Ok(plan) if layout.sub_group.is_some() => format!("a sub-group of {}", plan.explain()),
             Ok(plan) => plan.explain(),
             Err(reason) => format!("one work-item at a time, because {reason}"),
         };

@@ -4,17 +4,22 @@
 //! for one work-item ([`body`]), which is put in a loop over the group ([`group`]), vectorised if
 //! it can be, and names the region that runs next. No block is copied. What lives across a cut is
 //! recomputed if that is cheap, kept once if the whole group agrees on it, and otherwise kept in
-//! the worker's arena ([`storage`]), as private arrays always are.
+//! memory for each work-item ([`storage`]). A region with a sub-group's shuffles, ballots or barriers
+//! is always vectorised, one sub-group to a vector ([`ids`]).
 
 mod abi;
 mod arrays;
 mod body;
 mod group;
+mod ids;
 pub(crate) mod op;
 mod regions;
 mod storage;
 
-use crate::{Function, Target};
+pub(crate) use abi::lower_group_operations;
+pub(crate) use ids::{LINEAR_AXIS, SUB_GROUP_AXIS};
+
+use crate::{Flags, Function, Op, Target, passes};
 
 /// What the group's function needs, and how it came about.
 #[derive(Default)]
@@ -31,14 +36,27 @@ pub(crate) fn run_whole_group(
     static_local_bytes: u32,
     target: &Target,
 ) -> Outcome {
-    abi::lower_item_operations(func, static_local_bytes);
+    // With each trip of such a loop spelled out, it is known which lanes take part.
+    if group_size.is_some() && target.vector_bits > 0 && passes::unroll_loops_with_barriers(func) {
+        passes::optimize(func, &[]);
+    }
+    // Stores that go round the cache are in no order, so they cannot hand data to another group.
+    let cache_bytes = if may_signal(func) { 0 } else { target.cache_bytes };
+    let target = &Target { cache_bytes, ..target.clone() };
+    abi::lower_item_operations(func, static_local_bytes, target.sub_group_size);
     let regions = regions::Regions::new(func);
     let storage = storage::Storage::new(func, &regions, target.vector_bits > 0);
     let (group, outcome) = group::build(func, &regions, &storage, group_size, target);
     *func = group;
     abi::lower_group_operations(func);
     func.compact();
-    crate::passes::promote_slots(func);
-    crate::passes::make_reducible(func);
+    passes::promote_slots(func);
+    passes::make_reducible(func);
     outcome
+}
+
+fn may_signal(func: &Function) -> bool {
+    func.placed().map(|value| &func[value]).any(|inst| {
+        matches!(inst.op, Op::Atomic(..) | Op::Fence(..)) || inst.flags.contains(Flags::VOLATILE)
+    })
 }

@@ -6,7 +6,7 @@
 
 use crate::cfg::{self, Cfg, Dominators};
 use crate::vectorize::{Divergence, Lanes};
-use crate::{Block, Builder, Function, Op, Type, Value};
+use crate::{Block, Builder, Function, Op, Scope, Type, Value};
 
 /// Blocks that one loop over the work-items runs.
 #[derive(Default)]
@@ -36,7 +36,9 @@ impl Regions {
         let exit = cfg::unify_returns(func);
         let mut cuts = vec![Block::ENTRY];
         func.rewrite(|b, value| {
-            let Op::Barrier { .. } = b.func[value].op else { return None };
+            let Op::Barrier { execution: Scope::WorkGroup, .. } = b.func[value].op else {
+                return None;
+            };
             let after = b.add_block();
             b.jump(after);
             b.block = after;
@@ -69,6 +71,15 @@ impl Regions {
 
     pub(super) fn share_region(&self, first: Block, second: Block) -> bool {
         self.region_of[first.index()] == self.region_of[second.index()]
+    }
+
+    /// The cut at which all work-items go on from the region of `block`, if there is just one.
+    pub(super) fn only_way_out(&self, func: &Function, block: Block) -> Option<Block> {
+        let region = &self.all[self.region_of[block.index()]?];
+        let targets = region.blocks.iter().flat_map(|&block| func.successors(block));
+        let mut cuts = targets.copied().filter(|&to| self.is_cut(to));
+        let first = cuts.next()?;
+        cuts.all(|other| other == first).then_some(first)
     }
 
     /// Whether the kernel has a barrier.

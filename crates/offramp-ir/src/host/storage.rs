@@ -16,7 +16,7 @@ const MAX_PATH_TO_LATCH: usize = 8;
 type Readers = FxHashMap<Value, Vec<Block>>;
 
 /// Room in the arena for each work-item.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Field {
     /// The bytes of the fields before it.
     pub offset: u64,
@@ -39,6 +39,8 @@ pub(super) struct Storage {
     pub position: Option<Field>,
     /// The size of all fields.
     pub bytes: u64,
+    /// The size of the fields of slots, which come first.
+    pub array_bytes: u64,
     /// For each pointer into an interleaved array, the size of its elements.
     pub interleaved: FxHashMap<Value, u32>,
     is_stored: Vec<bool>,
@@ -63,6 +65,7 @@ impl Storage {
                 FxHashMap::default()
             },
             bytes: 0,
+            array_bytes: 0,
             is_stored: vec![false; func.value_count()],
             cost: recomputation_costs(func, regions),
             home: cfg::defining_blocks(func),
@@ -75,6 +78,7 @@ impl Storage {
                 this.fields.insert(slot, field);
             }
         }
+        this.array_bytes = this.bytes;
         if regions.has_cuts() {
             this.find_stored_values(func, regions);
         }
@@ -141,20 +145,25 @@ impl Storage {
         let is_free = self.is_stored(update)
             && !regions.is_uniform(update)
             && !self.fields.contains_key(&update);
-        let mut block =
-            self.home[update.index()].filter(|_| is_free && !func[update].op.is_phi())?;
+        let is_computed = |&home: &Block| !(func[update].op.is_phi() && regions.is_cut(home));
+        let mut block = self.home[update.index()].filter(|home| is_free && is_computed(home))?;
         // A region that wrote both would save them over each other.
         if func[phi].incoming().any(|(pred, _)| regions.share_region(pred, block)) {
             return None;
         }
         let mut has_left = false;
         for _ in 0..MAX_PATH_TO_LATCH {
-            let &[next] = func.successors(block) else { return None };
+            let next = match *func.successors(block) {
+                [next] => next,
+                _ if has_left => return None,
+                _ => regions.only_way_out(func, block)?,
+            };
             if has_left && readers[&phi].contains(&block) {
                 return None;
             }
             if next == header {
-                return (block == latch && readers[&update] == [latch]).then_some(update);
+                return (has_left && block == latch && readers[&update] == [latch])
+                    .then_some(update);
             }
             has_left |= regions.is_cut(next);
             block = next;

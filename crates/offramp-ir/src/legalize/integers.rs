@@ -1,9 +1,38 @@
 //! Division that cannot trap, and 8- and 16-bit arithmetic in 32 bits.
 
-use crate::{BinaryOp as B, Builder, CastOp, Conversion, IntCmp, Op, Scalar, Type, UnaryOp, Value};
+use crate::{
+    BinaryOp as B, Builder, CastOp, Conversion, IntCmp, Op, Scalar, Target, Type, UnaryOp, Value,
+};
+
+/// Narrower vectors divide no faster than their lanes do one by one.
+const MIN_DIVIDING_BITS: u32 = 256;
+
+/// Makes a division for the host that cannot trap. CPUs divide no vectors of integers, but `f64`
+/// holds a quotient of 32-bit numbers closely enough to truncate.
+pub(super) fn divide_safely(b: &mut Builder<'_>, value: Value, target: &Target) -> Option<Value> {
+    let inst = &b.func[value];
+    let (x, y, ty) = (inst.args[0], inst.args[1], inst.ty);
+    let fits = ty.is_vector() && ty.bits() <= 32 && target.vector_bits >= MIN_DIVIDING_BITS;
+    if !fits || b.func.as_const(y).is_some() {
+        return guard_division(b, value);
+    }
+    let is_remainder = matches!(inst.op, Op::Binary(B::SRem | B::URem));
+    let (to_float, back) = match inst.op {
+        Op::Binary(B::SDiv | B::SRem) => (CastOp::SiToFp, CastOp::FpToSi),
+        _ => (CastOp::UiToFp, CastOp::FpToUi),
+    };
+    let [above, below] = [x, y].map(|each| b.cast(to_float, each, ty.with_scalar(Scalar::F64)));
+    let exact = b.binary(B::FDiv, above, below);
+    let quotient = b.cast(back, exact, ty);
+    if !is_remainder {
+        return Some(quotient);
+    }
+    let whole = b.binary(B::Mul, quotient, y);
+    Some(b.binary(B::Sub, x, whole))
+}
 
 /// Makes the divisor 1 wherever the division would trap. Keeps the instruction.
-pub(super) fn guard_division(b: &mut Builder<'_>, value: Value) -> Option<Value> {
+pub(crate) fn guard_division(b: &mut Builder<'_>, value: Value) -> Option<Value> {
     let inst = &b.func[value];
     let (x, y, ty) = (inst.args[0], inst.args[1], inst.ty);
     let signed = matches!(inst.op, Op::Binary(B::SDiv | B::SRem));

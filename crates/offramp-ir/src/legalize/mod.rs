@@ -1,11 +1,15 @@
 //! Rewrites the operations that a [`Target`] lacks in terms of those that it has.
 
 mod atomics;
+mod cpu;
 mod half;
 mod integers;
 mod memory;
+mod root;
 mod scalarize;
+mod split;
 
+pub(crate) use integers::guard_division;
 pub(crate) use scalarize::{Accesses, scalarize};
 
 use crate::{BinaryOp, Flags, Function, Op, Space, Target, Vectors, passes};
@@ -18,9 +22,7 @@ pub(crate) fn early(func: &mut Function, target: &Target) {
         Op::ExtractDynamic | Op::InsertDynamic => Some(memory::expand_dynamic_lane(b, value)),
         Op::Atomic(..) => atomics::without_sharing(b, value, Space::Private)
             .or_else(|| atomics::expand(b, value, target)),
-        Op::Binary(op) if op.is_division() && target.is_host() => {
-            integers::guard_division(b, value)
-        }
+        Op::Binary(BinaryOp::FDiv) if target.root_estimate => root::refine_estimate(b, value),
         Op::Unreachable => {
             b.func[value].op = Op::Return;
             None
@@ -38,6 +40,14 @@ pub(crate) fn late(func: &mut Function, target: &Target) {
     if target.is_host() {
         // One thread runs the whole group.
         func.rewrite(|b, value| atomics::without_sharing(b, value, Space::Local));
+        // What is constant needs neither guards nor instructions that the target lacks.
+        passes::clean_up(func, &[]);
+        func.rewrite(|b, value| match b.func[value].op {
+            Op::Binary(op) if op.is_division() => integers::divide_safely(b, value, target),
+            Op::Cpu(op) => cpu::expand(b, op, value, target),
+            _ => None,
+        });
+        split::wide_vectors(func, target);
     }
     if target.literal_division {
         crate::gpu::divide_by_multiplying(func);
@@ -54,6 +64,7 @@ pub(crate) fn late(func: &mut Function, target: &Target) {
         passes::clean_up(func, &[]);
     }
     if target.is_host() {
+        passes::forward_lanes(func);
         passes::hoist_invariants(func);
         passes::simplify(func, &[]);
     }

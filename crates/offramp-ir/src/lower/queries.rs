@@ -1,12 +1,13 @@
 //! Answers work-item queries from registers and hidden arguments.
 
 use super::launch::{Hidden, Launch, Variant};
+use crate::host::{LINEAR_AXIS, SUB_GROUP_AXIS};
 use crate::{BinaryOp, Builder, Flags, Function, Op, Query, Register, Target, Type, Value};
 
 pub(super) fn lower(func: &mut Function, variant: &Variant, target: &Target, launch: &mut Launch) {
     func.rewrite(|b, value| {
         let Op::Query(query, axis) = b.func[value].op else { return None };
-        let mut queries = Queries { b, variant, lanes: target.sub_group_size.into(), launch };
+        let mut queries = Queries { b, variant, target, launch };
         Some(queries.answer(query, axis))
     });
 }
@@ -52,16 +53,16 @@ pub(crate) fn group_items(b: &mut Builder<'_>, group_size: Option<[u32; 3]>) -> 
 struct Queries<'a, 'f> {
     b: &'a mut Builder<'f>,
     variant: &'a Variant,
-    lanes: u64,
+    target: &'a Target,
     launch: &'a mut Launch,
 }
 
 impl Queries<'_, '_> {
     fn answer(&mut self, query: Query, axis: u8) -> Value {
-        let (general, size) = (self.variant.general, self.variant.group_size);
+        let general = self.variant.general;
         let answer = match query {
             Query::LocalId => self.register(Register::LocalId, axis),
-            Query::LocalLinearId => linear_id(self.b, size),
+            Query::LocalLinearId => self.linear_id(),
             Query::GlobalLinearId => self.global_linear_id(),
             Query::WorkDim => self.launch.read(self.b, Hidden::WorkDim),
             Query::PrintfBuffer => return self.launch.read(self.b, Hidden::PrintfBuffer),
@@ -108,6 +109,14 @@ impl Queries<'_, '_> {
         register(self.b, which, axis, self.variant.group_size)
     }
 
+    /// The host works this out for each region, to suit the order in which it runs work-items.
+    fn linear_id(&mut self) -> Value {
+        match self.target.is_host() {
+            true => self.b.push(Op::Register(Register::LocalId, LINEAR_AXIS), Type::I32, &[]),
+            false => linear_id(self.b, self.variant.group_size),
+        }
+    }
+
     fn global_linear_id(&mut self) -> Value {
         let zero = self.b.constant(Type::I64, 0);
         [2, 1, 0].into_iter().fold(zero, |outer, axis| {
@@ -126,14 +135,17 @@ impl Queries<'_, '_> {
     }
 
     fn sub_group(&mut self, query: Query) -> Value {
-        let (lanes, size) = (self.lanes, self.variant.group_size);
+        let (lanes, size) = (u64::from(self.target.sub_group_size), self.variant.group_size);
         let items = match query {
             Query::EnqueuedNumSubGroups | Query::MaxSubGroupSize => self.enqueued_items(),
             _ => group_items(self.b, size),
         };
+        let id = self.linear_id();
         let b = &mut *self.b;
-        let id = linear_id(b, size);
         match query {
+            Query::SubGroupLocalId if self.target.is_host() && lanes > 1 => {
+                b.push(Op::Register(Register::LocalId, SUB_GROUP_AXIS), Type::I32, &[])
+            }
             Query::SubGroupId => b.binary_imm(BinaryOp::UDiv, id, lanes),
             Query::SubGroupLocalId => b.binary_imm(BinaryOp::URem, id, lanes),
             Query::SubGroupSize | Query::MaxSubGroupSize if lanes == 1 => b.constant(Type::I32, 1),

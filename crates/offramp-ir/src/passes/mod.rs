@@ -4,6 +4,7 @@
 
 mod dead_code;
 mod flow;
+mod forward;
 mod hoist;
 mod inline;
 mod reducible;
@@ -14,6 +15,7 @@ mod unroll;
 
 pub use dead_code::remove_dead_code;
 pub use flow::simplify_flow;
+pub(crate) use forward::forward_lanes;
 pub use hoist::hoist_invariants;
 pub(crate) use inline::splice;
 pub use inline::{check_calls, inline_calls};

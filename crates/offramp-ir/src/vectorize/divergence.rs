@@ -8,14 +8,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Tile;
-use super::shape::Shape;
+use super::shape::{Basis, Shape};
 use crate::cfg::{self, Loops, Structure};
 use crate::{Block, Function, Inst, Op, Type, Value};
 
 /// The most blocks that work-items may wait at together, and the most passes over the function.
 /// Past either the analysis gives up, which keeps it linear.
-const MAX_WAITING: usize = 48;
-const MAX_ROUNDS: usize = 48;
+const USUAL_LIMIT: usize = 48;
 
 /// Which work-items are compared.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +44,7 @@ pub(crate) struct Divergence {
     /// The copies through which values leave loops, with the outermost loop that each leaves.
     keeps: FxHashMap<Value, usize>,
     changed: bool,
+    limit: usize,
 }
 
 impl Divergence {
@@ -53,6 +53,15 @@ impl Divergence {
     /// First gives each loop a preheader and a latch that only jump, and leads each value that is
     /// used outside its loop through a copy. Gives `None` if the control flow is too tangled.
     pub(crate) fn new(func: &mut Function, lanes: Lanes) -> Option<Self> {
+        Self::within(func, lanes, USUAL_LIMIT)
+    }
+
+    /// As [`new`](Self::new), however long it takes. Fails only if a loop has no way out.
+    pub(super) fn at_any_cost(func: &mut Function, lanes: Lanes) -> Option<Self> {
+        Self::within(func, lanes, usize::MAX)
+    }
+
+    fn within(func: &mut Function, lanes: Lanes, limit: usize) -> Option<Self> {
         let loops = prepare_loops(func);
         let keeps = copy_escaping_values(func, &loops);
         let initial = |value: Value| match &func[value].op {
@@ -69,13 +78,14 @@ impl Divergence {
             is_divergent: vec![false; loops.all().len()],
             keeps,
             changed: false,
+            limit,
             loops,
         };
         let order = this.loops.order().to_vec();
         if !func.successors(*order.last()?).is_empty() {
             return None;
         }
-        for _ in 0..MAX_ROUNDS {
+        for _ in 0..limit {
             for &block in &order {
                 this.visit_values(func, block);
                 this.visit_edges(func, block)?;
@@ -89,6 +99,15 @@ impl Divergence {
 
     pub(crate) fn shape(&self, value: Value) -> Shape {
         self.shapes[value.index()]
+    }
+
+    /// Why the instruction `value` is affine, if it is.
+    pub(super) fn basis(&self, func: &Function, value: Value) -> Basis {
+        let is_guarded = self.shape(value).affine().is_some_and(|affine| affine.guarded);
+        if !is_guarded || func[value].op.is_phi() {
+            return Basis::Operands;
+        }
+        Shape::of(func, &func[value], self.lanes, &self.shapes).1
     }
 
     pub(crate) fn waiting(&self, block: Block) -> &[Block] {
@@ -134,14 +153,11 @@ impl Divergence {
             let inst = &func[value];
             let shape = match inst.op {
                 Op::Phi(_) if self.is_join[block.index()] => Shape::Varying,
-                Op::Phi(_) => inst
-                    .args
-                    .iter()
-                    .map(|&arg| self.shape(arg))
-                    .fold(Shape::Unknown, Shape::join)
-                    .unguarded(),
+                Op::Phi(_) => {
+                    inst.args.iter().map(|&arg| self.shape(arg)).fold(Shape::Unknown, Shape::join)
+                }
                 Op::Select if self.keeps_lanes(value, block) => Shape::Varying,
-                _ => Shape::of(func, inst, self.lanes, &self.shapes),
+                _ => Shape::of(func, inst, self.lanes, &self.shapes).0,
             };
             let old = self.shape(value);
             self.shapes[value.index()] = old.join(shape);
@@ -186,7 +202,7 @@ impl Divergence {
         let merged = self.after(next, rest);
         self.changed |= merged.len() != self.waiting(next).len();
         self.waiting[next.index()] = merged;
-        (self.waiting(next).len() <= MAX_WAITING).then_some(())
+        (self.waiting(next).len() <= self.limit).then_some(())
     }
 }
 

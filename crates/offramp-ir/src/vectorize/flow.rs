@@ -6,26 +6,28 @@
 use rustc_hash::FxHashMap;
 
 use super::values::{Form, Key, Vectorizer};
-use super::{Divergence, Items, Tile, row_end};
+use super::{Divergence, Items, Plan, row_end};
+use crate::cfg::{Cfg, Dominators};
 use crate::{BinaryOp, Block, Builder, Function, IntCmp, Op, Type, Value};
 
 /// A longer block is skipped when no lane wants it.
 const MAX_UNTESTED_INSTRUCTIONS: usize = 4;
 
-/// Emits `body` for a tile of work-items, and leaves the builder after it. May give a condition
+/// A condition guards a body if at least one in this many instructions lies under it.
+const GUARDED_SHARE: usize = 3;
+
+/// Emits a body for a tile of work-items, and leaves the builder after it. May give a condition
 /// under which the rest of the row has nothing to do.
 pub(super) fn emit(
     b: &mut Builder<'_>,
-    body: &Function,
-    divergence: &Divergence,
-    tile: Tile,
+    plan: &Plan,
     args: &[Value],
     items: &Items,
 ) -> Option<Value> {
+    let Plan { body, divergence, .. } = plan;
     let heads: Vec<Block> = body.blocks().map(|_| b.add_block()).collect();
     let after = b.add_block();
-    let mut v =
-        Vectorizer::new(Builder::at(b.func, b.block), body, divergence, tile, args, items.first);
+    let mut v = Vectorizer::new(Builder::at(b.func, b.block), plan, args, items.first);
     let everyone = match items.row_end {
         Some(end) => {
             let (ids, end) = (v.ids(0), v.b.splat(end, v.width));
@@ -42,11 +44,55 @@ pub(super) fn emit(
         v.write(Key::Value(kept, Form::Vector(0)), nothing);
     }
     v.b.jump(heads[Block::ENTRY.index()]);
-    let mut flow = Flow { v, heads, after, everyone, row_is_done: None };
+    let tree = Dominators::new(&Cfg::new(body));
+    let rejoins = rejoins(body, divergence, &tree);
+    let guarded = if plan.avoids_masks { under_guard(body, divergence, &tree) } else { &[] };
+    let mut flow = Flow { v, heads, after, everyone, rejoins, moved_head: None, row_is_done: None };
+    flow.copy_for_full_vectors(guarded);
     divergence.loops.order().iter().for_each(|&block| flow.block(block));
     let row_is_done = flow.row_is_done;
     b.block = after;
     row_is_done
+}
+
+/// For each block that runs under a mask, an earlier one whose lanes all come to it, and no others.
+fn rejoins(body: &Function, divergence: &Divergence, tree: &Dominators) -> FxHashMap<Block, Block> {
+    let loops = &divergence.loops;
+    let fork_of = |join: Block| {
+        let mut above = std::iter::successors(tree.parent(join), |&block| tree.parent(block));
+        let fork = above.find(|&block| loops.innermost(block) == loops.innermost(join))?;
+        let (start, end) = (loops.position(fork), loops.position(join));
+        let stays = |&to: &Block| (start + 1..=end).contains(&loops.position(to));
+        let is_enclosed = |&block: &Block| {
+            tree.dominates(fork, block) && body.successors(block).iter().all(stays)
+        };
+        loops.order()[start..end].iter().all(is_enclosed).then_some((join, fork))
+    };
+    let masked = loops.order().iter().filter(|&&block| !divergence.waiting(block).is_empty());
+    masked
+        .filter(|&&block| loops.headed_by(block).is_none())
+        .filter_map(|&join| fork_of(join))
+        .collect()
+}
+
+/// The blocks under the innermost condition that covers most of the body, such as `id < n`.
+fn under_guard<'a>(body: &Function, divergence: &'a Divergence, tree: &Dominators) -> &'a [Block] {
+    let (loops, total) = (&divergence.loops, body.placed().count());
+    let starts = loops.order().iter().enumerate().rev().filter(|&(_, &block)| {
+        let is_chosen = |fork| {
+            !divergence.branches_uniformly(body, fork) && body.successors(fork).contains(&block)
+        };
+        loops.innermost(block).is_none()
+            && !divergence.waiting(block).is_empty()
+            && tree.parent(block).is_some_and(is_chosen)
+    });
+    let mut covered = starts.map(|(start, &first)| {
+        let rest = &loops.order()[start..];
+        &rest[..rest.iter().take_while(|&&block| tree.dominates(first, block)).count()]
+    });
+    let size =
+        |blocks: &[Block]| blocks.iter().map(|&block| body[block].insts.len()).sum::<usize>();
+    covered.find(|blocks| GUARDED_SHARE * size(blocks) >= total).unwrap_or(&[])
 }
 
 struct Flow<'a> {
@@ -56,19 +102,47 @@ struct Flow<'a> {
     after: Block,
     /// The mask when no work-item waits.
     everyone: Value,
+    rejoins: FxHashMap<Block, Block>,
+    /// The block that has a second copy, and where its code for masks starts.
+    moved_head: Option<(Block, Block)>,
     row_is_done: Option<Value>,
 }
 
 impl Flow<'_> {
+    /// Emits `blocks`, which only the first leads to, once more for when every lane wants them.
+    fn copy_for_full_vectors(&mut self, blocks: &[Block]) {
+        let Some(&first) = blocks.first() else { return };
+        let usual = self.heads.clone();
+        blocks.iter().for_each(|block| self.heads[block.index()] = self.v.b.add_block());
+        let (full, masked) = (self.heads[first.index()], self.v.b.add_block());
+        self.v.enter(first, full);
+        self.v.mask = self.v.b.constant(self.v.b.ty(self.everyone), 1);
+        self.run(first);
+        blocks[1..].iter().for_each(|&block| self.block(block));
+
+        self.heads = usual;
+        self.v.b.block = self.heads[first.index()];
+        let key = self.rejoins.get(&first).map_or(Key::Mask(first), |&fork| Key::Ran(fork));
+        let mask = self.v.read(key, self.v.b.ty(self.everyone));
+        let is_full = self.v.b.push(Op::All, Type::I1, &[mask]);
+        self.v.b.branch(is_full, full, masked);
+        self.moved_head = Some((first, masked));
+    }
+
+    /// Emits `block` with the lanes that wait at it, if there are any.
     fn block(&mut self, block: Block) {
-        let (body, divergence) = (self.v.body, self.v.divergence);
-        self.v.enter(block, self.heads[block.index()]);
+        let divergence = self.v.divergence;
+        let moved = self.moved_head.filter(|moved| moved.0 == block);
+        self.v.enter(block, moved.map_or(self.heads[block.index()], |moved| moved.1));
         let waiting = divergence.waiting(block);
         self.v.mask = self.everyone;
+        let fork = self.rejoins.get(&block).copied();
         if !waiting.is_empty() {
-            self.v.mask = self.v.read(Key::Mask(block), self.v.b.ty(self.everyone));
+            let key = fork.map_or(Key::Mask(block), Key::Ran);
+            self.v.mask = self.v.read(key, self.v.b.ty(self.everyone));
         }
-        if !waiting.is_empty() && divergence.may_be_idle(block) && !self.is_cheaper_to_run(block) {
+        let may_be_idle = !waiting.is_empty() && fork.is_none() && divergence.may_be_idle(block);
+        if may_be_idle && !self.is_cheaper_to_run(block) {
             let (run, skip) = (self.v.b.add_block(), self.v.b.add_block());
             let wanted = self.v.b.push(Op::Any, Type::I1, &[self.v.mask]);
             self.v.b.branch(wanted, run, skip);
@@ -76,6 +150,12 @@ impl Flow<'_> {
             self.go_on(waiting);
             self.v.b.block = run;
         }
+        self.run(block);
+    }
+
+    fn run(&mut self, block: Block) {
+        let (body, divergence) = (self.v.body, self.v.divergence);
+        self.v.write(Key::Ran(block), self.v.mask);
         let Some((&end, rest)) = body[block].insts.split_last() else { return };
         rest.iter().for_each(|&value| self.v.instruction(value));
         self.v.b.loc = body[end].loc;

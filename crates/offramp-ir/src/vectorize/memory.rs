@@ -1,10 +1,11 @@
-//! Loads, stores and atomics for a vector of work-items.
+//! Loads and stores for a vector of work-items.
 
 use super::Divergence;
 use super::values::{Form, Vectorizer};
 use crate::types::align_at;
-use crate::{BinaryOp, Builder, Function, IntCmp, Op, Scalar, Type, Value};
+use crate::{BinaryOp, Builder, CpuOp, Flags, Function, Op, Type, Value};
 
+pub(super) const CACHE_LINE: usize = 64;
 /// A wide access may step over this many elements for each one that it wants.
 const MAX_SPARSITY: i64 = 4;
 /// The most elements between neighbouring work-items in a wide access.
@@ -15,10 +16,15 @@ const MAX_STEP: i64 = 16;
 pub(super) enum Pattern {
     /// One address.
     Uniform,
-    /// `step` elements apart; if `guarded`, only when a test says so.
+    /// One address to load from in each row of the tile.
+    Shared,
+    /// `step` elements apart. Like the one before and the one after, only if a guard says so.
     Strided {
         step: u16,
-        guarded: bool,
+    },
+    /// This many bytes apart, which is too far for a wide access.
+    Spaced {
+        stride: i64,
     },
     Scattered,
 }
@@ -28,6 +34,11 @@ fn data_type(body: &Function, access: Value) -> Type {
 }
 
 impl Pattern {
+    /// Whether each lane makes an access of its own.
+    pub(super) fn is_lane_by_lane(self) -> bool {
+        matches!(self, Self::Spaced { .. } | Self::Scattered)
+    }
+
     pub(super) fn of(body: &Function, divergence: &Divergence, access: Value) -> Self {
         let (args, ty) = (&body[access].args, data_type(body, access));
         if divergence.shape(args[0]).is_uniform() {
@@ -36,86 +47,173 @@ impl Pattern {
         let Some(address) = divergence.shape(args[0]).affine() else { return Self::Scattered };
         let (element, wanted) = (i64::from(ty.lane_bytes()), i64::from(ty.lanes));
         let step = address.stride / element;
-        if address.stride % element == 0
-            && (wanted..=MAX_STEP.min(wanted * MAX_SPARSITY)).contains(&step)
-        {
-            Self::Strided { step: step as u16, guarded: address.guarded }
-        } else {
-            Self::Scattered
+        let is_close = (wanted..=MAX_STEP.min(wanted * MAX_SPARSITY)).contains(&step);
+        match address.stride {
+            0 if args.len() == 1 => Self::Shared,
+            0 => Self::Scattered,
+            stride if is_close && stride % element == 0 => Self::Strided { step: step as u16 },
+            stride => Self::Spaced { stride },
         }
     }
 }
 
 /// One load or store. A work-item's own vector is handled as one vector for each component.
-struct Access {
-    pointer: Value,
-    ty: Type,
-    align: u32,
+pub(super) struct Access {
+    /// The instruction of the body.
+    pub value: Value,
+    pub pointer: Value,
+    pub ty: Type,
+    pub align: u32,
+    pub flags: Flags,
     /// The components to store; none for a load.
-    data: Vec<Value>,
+    pub data: Vec<Value>,
 }
 
 impl Vectorizer<'_> {
     pub(super) fn access(&mut self, value: Value) {
         let inst = &self.body[value];
         let (Op::Load { align } | Op::Store { align }) = inst.op else { return };
-        let pattern = Pattern::of(self.body, self.divergence, value);
         if inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform()) {
             let new = self.scalar(value, 0);
             return self.set(value, Form::Scalar(0), new);
         }
         let ty = data_type(self.body, value);
-        let stored = inst
-            .args
-            .get(1)
-            .into_iter()
-            .flat_map(|&data| (0..ty.lanes).map(move |each| (data, each)));
-        let data =
-            stored.map(|(data, component)| self.get(data, Form::Vector(component))).collect();
-        let access = Access { pointer: inst.args[0], ty, align, data };
-        let loaded = match pattern {
-            Pattern::Strided { step, guarded: false } => self.strided(&access, step),
-            Pattern::Strided { step, guarded: true } => self.guarded(&access, step),
+        let data = inst.args.get(1).map_or_else(Vec::new, |&data| self.components(data));
+        let flags = inst.flags & Flags::RACY;
+        let access = Access { value, pointer: inst.args[0], ty, align, flags, data };
+        let loaded = match Pattern::of(self.body, self.divergence, value) {
             Pattern::Uniform => self.store_last(&access),
+            Pattern::Scattered if ty.is_vector() => {
+                let everyone = self.all_active();
+                self.either(everyone, |this| this.apart(&access), |this| this.scattered(&access))
+            }
             Pattern::Scattered => self.scattered(&access),
+            pattern => self.regular(&access, pattern),
         };
         for (component, new) in (0..).zip(loaded) {
             self.set(value, Form::Vector(component), new);
         }
     }
 
-    /// Stores what the last active lane has, found by halving.
-    fn store_last(&mut self, access: &Access) -> Vec<Value> {
-        let pointer = self.get(access.pointer, Form::Scalar(0));
-        let (b, mut mask, mut data) = (&mut self.b, self.mask, access.data.clone());
-        while b.ty(mask).is_vector() {
-            let [low_mask, high_mask] = halves(b, mask);
-            for component in &mut data {
-                let [low, high] = halves(b, *component);
-                *component = b.select(high_mask, high, low);
-            }
-            mask = b.binary(BinaryOp::Or, low_mask, high_mask);
-        }
-        let last = b.build(&data);
-        b.store(pointer, last, access.align);
-        Vec::new()
+    /// The vector forms of `value`.
+    pub(super) fn components(&mut self, value: Value) -> Vec<Value> {
+        (0..self.body.ty(value).lanes).map(|each| self.get(value, Form::Vector(each))).collect()
     }
 
-    fn guarded(&mut self, access: &Access, step: u16) -> Vec<Value> {
-        let holds = self.get(access.pointer, Form::Guard);
-        let [fast, slow, after] = [(); 3].map(|()| self.b.add_block());
-        self.b.branch(holds, fast, slow);
-        self.b.block = fast;
-        let near = self.strided(access, step);
+    /// Emits `fast` for when `condition` holds and `slow` for when not, and merges their results.
+    pub(super) fn either(
+        &mut self,
+        condition: Value,
+        fast: impl FnOnce(&mut Self) -> Vec<Value>,
+        slow: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        if self.b.func.as_const(condition) == Some(1) {
+            return fast(self);
+        }
+        let [first, second, after] = [(); 3].map(|()| self.b.add_block());
+        self.b.branch(condition, first, second);
+        self.b.block = first;
+        let (near, first) = (fast(self), self.b.block);
         self.b.jump(after);
-        self.b.block = slow;
-        let far = self.scattered(access);
+        self.b.block = second;
+        let (far, second) = (slow(self), self.b.block);
         self.b.jump(after);
         self.b.block = after;
-        near.into_iter()
-            .zip(far)
-            .map(|(x, y)| self.b.phi(self.b.ty(x), &[(fast, x), (slow, y)]))
-            .collect()
+        let merge = |(x, y)| self.b.phi(self.b.ty(x), &[(first, x), (second, y)]);
+        near.into_iter().zip(far).map(merge).collect()
+    }
+
+    /// An access through an affine address.
+    fn regular(&mut self, access: &Access, pattern: Pattern) -> Vec<Value> {
+        let mut holds = self.get(access.pointer, Form::Guard);
+        let per_row = self.divergence.shape(access.pointer).affine().is_some_and(|at| at.per_row);
+        // These take no mask.
+        if matches!(pattern, Pattern::Spaced { .. }) || (pattern == Pattern::Shared && per_row) {
+            let everyone = self.all_active();
+            holds = self.both(holds, everyone);
+        }
+        let fast = |this: &mut Self| match pattern {
+            Pattern::Strided { step } => this.strided(access, step),
+            Pattern::Spaced { stride } => this.spaced(access, stride),
+            _ => this.shared(access),
+        };
+        self.either(holds, fast, |this| this.scattered(access))
+    }
+
+    fn load_one(&mut self, access: &Access, pointer: Value) -> Value {
+        self.b.push_with(Op::Load { align: access.align }, access.ty, &[pointer], access.flags)
+    }
+
+    fn shared(&mut self, access: &Access) -> Vec<Value> {
+        let rows = 0..self.tile.rows;
+        let row = |row: u16| {
+            let pointer = self.get(access.pointer, Form::Scalar(row));
+            self.load_one(access, pointer)
+        };
+        let rows: Vec<_> = rows.map(row).collect();
+        let component = |index: u16| {
+            let row = |&whole: &Value| {
+                let scalar = self.b.extract(whole, index);
+                self.b.splat(scalar, self.tile.width)
+            };
+            let rows = rows.iter().map(row).collect();
+            concatenate(&mut self.b, rows)
+        };
+        (0..access.ty.lanes).map(component).collect()
+    }
+
+    /// One access for each lane, at constant offsets. That is faster than a gather or scatter.
+    fn spaced(&mut self, access: &Access, stride: i64) -> Vec<Value> {
+        let lanes = 0..self.width;
+        let pointer = |lane: u16| {
+            let first = self.get(access.pointer, Form::Scalar(lane / self.tile.width));
+            self.b.ptr_offset(first, stride * i64::from(lane % self.tile.width))
+        };
+        let pointers: Vec<_> = lanes.map(pointer).collect();
+        self.at_each(access, &pointers)
+    }
+
+    /// One access for each lane's own vector, which is faster than a gather for each component.
+    fn apart(&mut self, access: &Access) -> Vec<Value> {
+        let all = self.get(access.pointer, Form::Vector(0));
+        let pointers: Vec<_> = (0..self.width).map(|lane| self.b.extract(all, lane)).collect();
+        self.at_each(access, &pointers)
+    }
+
+    fn at_each(&mut self, access: &Access, pointers: &[Value]) -> Vec<Value> {
+        if !access.data.is_empty() {
+            for (lane, &pointer) in (0..).zip(pointers) {
+                let own: Vec<_> =
+                    access.data.iter().map(|&all| self.b.extract(all, lane)).collect();
+                let own = self.b.build(&own);
+                self.b.store(pointer, own, access.align);
+            }
+            return Vec::new();
+        }
+        let loaded: Vec<_> =
+            pointers.iter().map(|&pointer| self.load_one(access, pointer)).collect();
+        if !access.ty.is_vector() {
+            return vec![self.b.build(&loaded)];
+        }
+        let (all, count) = (concatenate(&mut self.b, loaded), access.ty.lanes);
+        let picks = |index: u16| Vec::from_iter((0..self.width).map(|lane| lane * count + index));
+        (0..count).map(|index| self.b.shuffle(all, all, &picks(index))).collect()
+    }
+
+    /// Prefetches each line of a wide access. Guards do not matter, since any address will do.
+    pub(super) fn prefetch(&mut self, value: Value) {
+        let pointer = self.body[value].args[0];
+        let Some(address) = self.divergence.shape(pointer).affine() else { return };
+        if !(1..=CACHE_LINE as i64).contains(&address.stride) {
+            return;
+        }
+        for row in 0..if address.per_row { self.tile.rows } else { 1 } {
+            let first = self.get(pointer, Form::Scalar(row));
+            for offset in (0..=address.span(self.tile)).step_by(CACHE_LINE) {
+                let line = self.b.ptr_offset(first, offset);
+                self.b.push(Op::Cpu(CpuOp::Prefetch), Type::VOID, &[line]);
+            }
+        }
     }
 
     fn strided(&mut self, access: &Access, step: u16) -> Vec<Value> {
@@ -140,11 +238,8 @@ impl Vectorizer<'_> {
         let is_wanted = b.func.constant_lanes(b.ty(mask), &is_wanted);
         let mask = b.binary(BinaryOp::And, mask, is_wanted);
         if access.data.is_empty() {
-            let wide = b.push(
-                Op::MaskedLoad { align },
-                access.ty.with_lanes(width * step),
-                &[pointer, mask],
-            );
+            let ty = access.ty.with_lanes(width * step);
+            let wide = b.push_with(Op::MaskedLoad { align }, ty, &[pointer, mask], access.flags);
             let component = |first: u16| {
                 b.shuffle(
                     wide,
@@ -159,8 +254,17 @@ impl Vectorizer<'_> {
             .map(|at| (at % step).min(wanted - 1) * self.width + owners[usize::from(at)])
             .collect();
         let wide = b.shuffle(joined, joined, &sources);
-        b.push(Op::MaskedStore { align }, Type::VOID, &[pointer, wide, mask]);
-        Vec::new()
+        let push = |this: &mut Self, op: Op, args: &[Value]| {
+            this.b.push(op, Type::VOID, args);
+            Vec::new()
+        };
+        let cached =
+            |this: &mut Self| push(this, Op::MaskedStore { align }, &[pointer, wide, mask]);
+        let streamed = |this: &mut Self| push(this, Op::Cpu(CpuOp::StreamStore), &[pointer, wide]);
+        match self.streams(access.value, pointer) {
+            Some(condition) => self.either(condition, streamed, cached),
+            None => cached(self),
+        }
     }
 
     /// Simplification later finds a common base and narrower indices.
@@ -182,85 +286,21 @@ impl Vectorizer<'_> {
                 }
                 None => {
                     let ty = access.ty.with_lanes(self.width);
-                    loaded.push(self.b.push(
-                        Op::Gather { align, scale },
-                        ty,
-                        &[base, indices, self.mask],
-                    ));
+                    let (op, args) = (Op::Gather { align, scale }, [base, indices, self.mask]);
+                    loaded.push(self.b.push_with(op, ty, &args, access.flags));
                 }
             }
         }
         loaded
     }
-
-    /// Loops over the active lanes, with the operands and results on the stack.
-    pub(super) fn lane_by_lane(&mut self, value: Value) {
-        let inst = &self.body[value];
-        let spill = |vector: Value, b: &mut Builder<'_>| {
-            let ty = b.ty(vector);
-            let slot = b.slot(ty.bytes().into(), ty.lane_bytes());
-            b.store(slot, vector, ty.lane_bytes());
-            slot
-        };
-        let mut sources = Vec::new();
-        for &arg in &inst.args {
-            let is_uniform = self.divergence.shape(arg).is_uniform();
-            let held = self.get(arg, if is_uniform { Form::Scalar(0) } else { Form::Vector(0) });
-            sources.push((
-                if is_uniform { held } else { spill(held, &mut self.b) },
-                is_uniform,
-                self.body.ty(arg),
-            ));
-        }
-        let active = self.b.resize(self.mask, Type::new(Scalar::I8, self.width), false);
-        let active = spill(active, &mut self.b);
-        let results =
-            self.b.slot(inst.ty.with_lanes(self.width).bytes().into(), inst.ty.padded_bytes());
-        let [start, end, step] =
-            [0, self.width, 1].map(|bits| self.b.constant(Type::I64, bits.into()));
-        self.b.counted_loop(start, end, step, |b, lane| {
-            let fetch = |b: &mut Builder<'_>, slot: Value, ty: Type| {
-                let address = b.ptr_index(slot, lane, ty.bytes().into());
-                b.load(ty, address, ty.bytes())
-            };
-            let (run, next) = (b.add_block(), b.add_block());
-            let is_active = fetch(b, active, Type::I8);
-            let is_active = b.icmp_imm(IntCmp::Ne, is_active, 0);
-            b.branch(is_active, run, next);
-            b.block = run;
-            let operand =
-                |&(source, is_uniform, ty)| if is_uniform { source } else { fetch(b, source, ty) };
-            let args: Vec<_> = sources.iter().map(operand).collect();
-            let result = b.push(inst.op.clone(), inst.ty, &args);
-            if self.is_used[value.index()] {
-                let address = b.ptr_index(results, lane, inst.ty.bytes().into());
-                b.store(address, result, inst.ty.bytes());
-            }
-            b.jump(next);
-            b.block = next;
-        });
-        if self.is_used[value.index()] {
-            let all = self.b.load(inst.ty.with_lanes(self.width), results, inst.ty.bytes());
-            self.set(value, Form::Vector(0), all);
-        }
-    }
 }
 
 /// The vectors one after another, padded to a power of two of them.
-fn concatenate(b: &mut Builder<'_>, mut vectors: Vec<Value>) -> Value {
+pub(crate) fn concatenate(b: &mut Builder<'_>, mut vectors: Vec<Value>) -> Value {
     while vectors.len() > 1 {
         let both: Vec<_> = (0..2 * b.ty(vectors[0]).lanes).collect();
         vectors =
             vectors.chunks(2).map(|pair| b.shuffle(pair[0], pair[pair.len() - 1], &both)).collect();
     }
     vectors[0]
-}
-
-/// The even lanes and the odd lanes.
-fn halves(b: &mut Builder<'_>, vector: Value) -> [Value; 2] {
-    let count = b.ty(vector).lanes;
-    [0, 1].map(|first| match count {
-        2 => b.extract(vector, first),
-        _ => b.shuffle(vector, vector, &(first..count).step_by(2).collect::<Vec<_>>()),
-    })
 }

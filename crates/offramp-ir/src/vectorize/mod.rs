@@ -1,25 +1,39 @@
 //! Runs several work-items at once, one in each lane of a vector.
 //!
-//! [`divergence`] finds which values and branches differ between neighbours ([`shape`]), and
-//! [`plan`] picks a width or says why not. [`flow`] then emits the blocks under masks, with
-//! [`values`] for arithmetic and [`memory`] for accesses. What all lanes agree on stays scalar, and
-//! a block that no lane wants is skipped.
+//! [`divergence`] finds which values and branches differ between neighbours ([`shape`], [`guess`]),
+//! and [`plan`] picks a width by its [`cost`] or says why not. [`flow`] then emits the blocks under
+//! masks, with [`values`] for arithmetic, [`guards`] for what is only likely, and [`memory`] and
+//! [`lanes`] for accesses. What all lanes agree on stays scalar, and a block that no lane wants is
+//! skipped.
 
+mod cost;
 mod divergence;
 mod flow;
+mod guards;
+mod guess;
+mod lanes;
 mod memory;
 mod plan;
+mod prefetch;
 mod row_end;
+mod runs;
 mod shape;
+mod stream;
 mod values;
 
 pub(crate) use divergence::{Divergence, Lanes};
-pub(crate) use plan::plan;
+pub(crate) use memory::concatenate;
+pub(crate) use plan::{Plan, plan, plan_sub_group};
 
 use crate::{BinaryOp, Builder, Function, Inst, Loc, Op, Register, Type, Value, passes};
 
 /// The dimension of the local id that stands for the work-item's lane in its vector.
 pub(crate) const LANE_AXIS: u8 = 3;
+
+/// Whether the work-items of a sub-group have to do `op` together.
+pub(crate) fn needs_lockstep(op: &Op) -> bool {
+    matches!(op, Op::LaneShuffle | Op::LaneBallot | Op::Barrier { .. })
+}
 
 /// The shape of the work-items in one vector, row after row. Both sides are powers of two, and a
 /// tile starts at multiples of them.

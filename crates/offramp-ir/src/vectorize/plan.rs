@@ -1,13 +1,10 @@
 //! Decides whether to vectorise a body, and how wide.
 
-use std::collections::BTreeSet;
-
 use super::memory::Pattern;
-use super::{Divergence, Items, Lanes, Tile, flow};
+use super::stream::Streaming;
+use super::{Divergence, Items, Lanes, Tile, flow, prefetch, runs};
 use crate::legalize::{Accesses, scalarize};
-use crate::{
-    BinaryOp, Block, Builder, CastOp, Flags, Function, Op, Target, Type, Value, cfg, passes,
-};
+use crate::{Builder, CpuOp, Flags, Function, Op, Target, Type, Value, cfg, passes};
 
 /// Larger bodies take too long to compile as vectors.
 const MAX_INSTRUCTIONS: usize = 30_000;
@@ -15,27 +12,24 @@ const MAX_INSTRUCTIONS: usize = 30_000;
 const MAX_SCATTERED: usize = 64;
 /// Larger private arrays, once for each lane, would not stay in the cache.
 const MAX_PRIVATE_BYTES: u64 = 16 << 10;
-/// The most registers that one value may span, to have several chains of work in flight.
-const MAX_UNROLL: u64 = 4;
-/// The registers left for what a loop computes along the way.
-const TEMPORARY_REGISTERS: u64 = 6;
-/// A body without loops is unrolled once if its size is within this: long enough to wait on its
-/// own results, short enough for the registers.
-const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
-/// What each lane of a gather, scatter or atomic costs, in instructions.
-const SCATTERED_COST: u64 = 2;
-/// What it costs one work-item alone to step through memory that its neighbours share.
-const STRIDING_COST: u64 = 4;
-/// How many times a loop is taken to run.
-const LOOP_WEIGHT: u64 = 8;
-/// Deeper loops count as this deep.
-const MAX_LOOP_DEPTH: usize = 4;
+/// The most registers that a value may span when the tile is the whole group.
+const MAX_GROUP_REGISTERS: u32 = 16;
+
+/// Narrower registers come with no masks of their own, and a masked access is slow.
+const MASKED_REGISTER_BITS: u32 = 512;
+/// The largest body that is emitted a second time, without masks.
+const MAX_COPIED_INSTRUCTIONS: usize = 400;
+
+const TANGLED: &str = "its control flow is too tangled";
 
 /// A body that is ready to be emitted as vectors.
 pub(crate) struct Plan {
-    body: Function,
-    divergence: Divergence,
-    tile: Tile,
+    pub(super) body: Function,
+    pub(super) divergence: Divergence,
+    pub(super) tile: Tile,
+    /// Whether masks cost so much that full vectors deserve code of their own.
+    pub(super) avoids_masks: bool,
+    pub(super) streaming: Streaming,
 }
 
 /// Plans for groups of `group_size`, if that is known.
@@ -49,10 +43,10 @@ pub(crate) fn plan(
     target: &Target,
 ) -> Result<Plan, &'static str> {
     let natural = target.vector_bits / 32;
-    let (row, height) = (group_size.map(|size| size[0]), group_size.map_or(1, |size| size[1]));
+    let row = group_size.map(|size| size[0]);
     let obstacles = [
         (natural < 2, "the target has no vectors"),
-        (row == Some(1), "the group is one work-item wide"),
+        (row == Some(1), "the group has one work-item"),
         (private_bytes > MAX_PRIVATE_BYTES, "each has over 16 KiB of private memory"),
         (
             body.placed().any(|value| body[value].flags.contains(Flags::VOLATILE)),
@@ -62,44 +56,99 @@ pub(crate) fn plan(
     if let Some(&(_, reason)) = obstacles.iter().find(|obstacle| obstacle.0) {
         return Err(reason);
     }
-    let mut scalars = body.clone();
-    scalarize(&mut scalars, Accesses::Whole);
-    passes::clean_up(&mut scalars, &[]);
+    let mut scalars = prepare(body);
     if scalars.value_count() > MAX_INSTRUCTIONS {
         return Err("it has over 30,000 instructions");
     }
-    passes::hoist_invariants(&mut scalars);
-    crate::gpu::hoist_loop_tests(&mut scalars);
-    cfg::unify_returns(&mut scalars);
-    let analyse = |width: u32, rows: u32| {
-        let (mut body, tile) = (scalars.clone(), Tile { width: width as u16, rows: rows as u16 });
-        let divergence = Divergence::new(&mut body, Lanes::Tile(tile))
-            .ok_or("its control flow is too tangled")?;
-        Ok(Plan { body, divergence, tile })
-    };
-    let narrow = analyse(fit(natural, natural, row), 1)?;
+    let mut narrow = Plan::new(&scalars, fit(natural, natural, row), 1).ok_or(TANGLED)?;
     if narrow.may_wait_for_others() {
         return Err("a loop might wait on an atomic for another work-item");
     }
-    let scattered =
-        narrow.body.placed().filter(|&value| narrow.pattern(value) == Some(Pattern::Scattered));
-    if scattered.count() > MAX_SCATTERED {
+    if narrow.patterns().filter(|pattern| pattern.is_lane_by_lane()).count() > MAX_SCATTERED {
         return Err("it has over 64 scattered accesses");
     }
-    let striding = narrow
-        .in_loops()
-        .filter(|&value| matches!(narrow.pattern(value), Some(Pattern::Strided { .. })));
-    let alone = scalar_cost(body, target) + striding.count() as u64 * LOOP_WEIGHT * STRIDING_COST;
-    if narrow.cost(target) > u64::from(narrow.tile.width) * alone {
+    if !narrow.beats_scalar(body, target) {
         return Err("its scattered accesses and shuffles would cost more than vectors save");
     }
+    if let Some(merged) = runs::merge(&scalars, &narrow) {
+        (narrow, scalars) = (narrow.for_body(&merged).ok_or(TANGLED)?, merged);
+    }
+    let whole = group_size.and_then(|size| whole_group(&scalars, &narrow, size, target));
+    let mut chosen = whole.unwrap_or_else(|| widen(&scalars, narrow, group_size, target));
+    if target.cpu_ops.contains(&CpuOp::Prefetch) && prefetch::insert(&mut scalars, &chosen) {
+        chosen = chosen.for_body(&scalars).ok_or(TANGLED)?;
+    }
+    Ok(Plan {
+        avoids_masks: target.vector_bits < MASKED_REGISTER_BITS
+            && chosen.body.placed().count() <= MAX_COPIED_INSTRUCTIONS,
+        streaming: Streaming::new(&chosen, group_size, target),
+        ..chosen
+    })
+}
+
+/// Plans a body whose lanes must be the sub-group `tile`, whatever that costs.
+pub(crate) fn plan_sub_group(body: &Function, tile: Tile) -> Plan {
+    let mut body = prepare(body);
+    let divergence = Divergence::at_any_cost(&mut body, Lanes::Tile(tile));
+    Plan::plain(body, divergence.expect("every loop has a way out"), tile)
+}
+
+/// `body` in scalars, with one return that every block can reach.
+fn prepare(body: &Function) -> Function {
+    let mut scalars = body.clone();
+    scalars.rewrite(access_as_integer);
+    scalarize(&mut scalars, Accesses::Whole);
+    passes::clean_up(&mut scalars, &[]);
+    passes::hoist_invariants(&mut scalars);
+    crate::gpu::hoist_loop_tests(&mut scalars);
+    let exit = cfg::unify_returns(&mut scalars);
+    cfg::open_endless_loops(&mut scalars, exit);
+    scalars
+}
+
+/// Loads or stores a vector that fits one lane, such as a `uchar4`, as an integer.
+fn access_as_integer(b: &mut Builder<'_>, value: Value) -> Option<Value> {
+    let inst = &b.func[value];
+    let (Op::Load { .. } | Op::Store { .. }) = inst.op else { return None };
+    let (inst, data) = (inst.clone(), inst.args.get(1).copied());
+    let ty = b.ty(data.unwrap_or(value));
+    let integer = Type::int(ty.bytes() * 8).filter(|_| ty.is_vector() && ty.bytes() <= 4)?;
+    if let Some(data) = data {
+        b.func[value].args[1] = b.reinterpret(data, integer);
+        return None;
+    }
+    let loaded = b.push_with(inst.op, integer, &inst.args, inst.flags);
+    Some(b.reinterpret(loaded, ty))
+}
+
+/// The plan that takes a small group at once, if that leaves neither loops nor masks to compute.
+fn whole_group(scalars: &Function, narrow: &Plan, size: [u32; 3], target: &Target) -> Option<Plan> {
+    let [width, rows, depth] = size;
+    let natural = target.vector_bits / 32;
+    let fits = depth == 1
+        && (width * rows).is_power_of_two()
+        && (natural..=MAX_GROUP_REGISTERS * natural).contains(&(width * rows));
+    let is_worth_trying = fits && width >= natural && narrow.suits_whole_group(rows > 1);
+    let whole = is_worth_trying.then(|| Plan::new(scalars, width, rows)).flatten()?;
+    (whole.suits_whole_group(rows > 1) && whole.is_as_cheap_as(narrow, target)).then_some(whole)
+}
+
+/// The plan with as many registers to a value as hide latencies.
+fn widen(scalars: &Function, narrow: Plan, group_size: Option<[u32; 3]>, target: &Target) -> Plan {
+    let natural = target.vector_bits / 32;
+    let (row, height) = (group_size.map(|size| size[0]), group_size.map_or(1, |size| size[1]));
     let wanted = natural * narrow.unroll_factor(target);
-    let width = fit(wanted, natural, row);
-    let wide = if width == u32::from(narrow.tile.width) { narrow } else { analyse(width, 1)? };
+    let better = |old: Plan, width: u32, rows: u32| {
+        let is_other = width * rows != u32::from(old.tile.lanes());
+        let new = is_other.then(|| Plan::new(scalars, width, rows)).flatten();
+        new.filter(|new| new.is_as_cheap_as(&old, target)).unwrap_or(old)
+    };
+    let wide = better(narrow, fit(wanted, natural, row), 1);
     // Where one row is too short, several may do, unless that scatters what a row shares.
-    let rows = (wanted / width).min(1 << height.trailing_zeros());
-    let tall = if rows > 1 && row == Some(width) { analyse(width, rows).ok() } else { None };
-    Ok(tall.filter(|tall| tall.cost(target) <= u64::from(rows) * wide.cost(target)).unwrap_or(wide))
+    let width = u32::from(wide.tile.width);
+    let rows =
+        if row == Some(width) { (wanted / width).min(1 << height.trailing_zeros()) } else { 1 };
+    better(wide, width, rows)
 }
 
 /// The width up to `wanted` that suits the row. Only one register's worth may be partly empty.
@@ -108,41 +157,22 @@ fn fit(wanted: u32, natural: u32, row: Option<u32>) -> u32 {
     (1 << row.trailing_zeros()).clamp(natural.min(row.next_power_of_two()), wanted)
 }
 
-fn weight(loops: &cfg::Loops, block: Block) -> u64 {
-    let around = std::iter::successors(loops.innermost(block), |&id| loops.all()[id].parent);
-    LOOP_WEIGHT.pow(around.take(MAX_LOOP_DEPTH).count() as u32)
-}
-
-fn registers(bytes: u32, target: &Target) -> u64 {
-    (bytes * 8).div_ceil(target.vector_bits).max(1).into()
-}
-
-/// Whether `value` usually disappears into an address or a register allocation.
-fn is_free(body: &Function, value: Value) -> bool {
-    match body[value].op {
-        Op::Phi(_) | Op::Jump(_) | Op::PtrAdd | Op::Extract(_) | Op::Build => true,
-        Op::Cast(CastOp::SExt | CastOp::ZExt) | Op::Binary(BinaryOp::Shl) => {
-            body.ty(value) == Type::I64
-        }
-        _ => false,
-    }
-}
-
-/// About how many instructions one work-item takes alone.
-fn scalar_cost(body: &Function, target: &Target) -> u64 {
-    let loops = cfg::Structure::new(body).loops;
-    let cost = |&value: &Value| match body[value].op {
-        _ if is_free(body, value) => 0,
-        _ => registers(body.ty(value).bytes(), target),
-    };
-    loops
-        .order()
-        .iter()
-        .map(|&block| weight(&loops, block) * body[block].insts.iter().map(cost).sum::<u64>())
-        .sum()
-}
-
 impl Plan {
+    fn new(scalars: &Function, width: u32, rows: u32) -> Option<Self> {
+        let (mut body, tile) = (scalars.clone(), Tile { width: width as u16, rows: rows as u16 });
+        let divergence = Divergence::new(&mut body, Lanes::Tile(tile))?;
+        Some(Self::plain(body, divergence, tile))
+    }
+
+    /// The plan with the same tile for another body.
+    pub(super) fn for_body(&self, scalars: &Function) -> Option<Self> {
+        Self::new(scalars, self.tile.width.into(), self.tile.rows.into())
+    }
+
+    fn plain(body: Function, divergence: Divergence, tile: Tile) -> Self {
+        Self { body, divergence, tile, avoids_masks: false, streaming: Streaming::default() }
+    }
+
     /// The work-items that run at once.
     pub(crate) fn tile(&self) -> Tile {
         self.tile
@@ -151,14 +181,12 @@ impl Plan {
     /// Emits the body for `items`, and leaves the builder after it. May give a condition under which
     /// the rest of the row has nothing to do.
     pub(crate) fn emit(&self, b: &mut Builder<'_>, args: &[Value], items: &Items) -> Option<Value> {
-        flow::emit(b, &self.body, &self.divergence, self.tile, args, items)
+        flow::emit(b, self, args, items)
     }
 
     /// What the plan does, for people.
     pub(crate) fn explain(&self) -> String {
-        let patterns: Vec<_> = self.body.placed().filter_map(|value| self.pattern(value)).collect();
-        let count =
-            |wanted: fn(&Pattern) -> bool| patterns.iter().filter(|&each| wanted(each)).count();
+        let count = |wanted: fn(&Pattern) -> bool| self.patterns().filter(wanted).count();
         let masked = self
             .body
             .blocks()
@@ -166,19 +194,23 @@ impl Plan {
         format!(
             "{} work-items at a time; accesses: {} uniform, {} consecutive, {} scattered; divergent branches: {}",
             self.tile.lanes(),
-            count(|each| matches!(each, Pattern::Uniform)),
+            count(|each| matches!(each, Pattern::Uniform | Pattern::Shared)),
             count(|each| matches!(each, Pattern::Strided { .. })),
-            count(|each| matches!(each, Pattern::Scattered)),
+            count(|each| each.is_lane_by_lane()),
             masked.count(),
         )
     }
 
-    fn pattern(&self, value: Value) -> Option<Pattern> {
+    pub(super) fn pattern(&self, value: Value) -> Option<Pattern> {
         let is_access = matches!(self.body[value].op, Op::Load { .. } | Op::Store { .. });
         is_access.then(|| Pattern::of(&self.body, &self.divergence, value))
     }
 
-    fn in_loops(&self) -> impl Iterator<Item = Value> + '_ {
+    fn patterns(&self) -> impl Iterator<Item = Pattern> + '_ {
+        self.body.placed().filter_map(|value| self.pattern(value))
+    }
+
+    pub(super) fn in_loops(&self) -> impl Iterator<Item = Value> + '_ {
         let loops = &self.divergence.loops;
         let blocks = loops.order().iter().filter(|&&block| loops.innermost(block).is_some());
         blocks.flat_map(|&block| self.body[block].insts.iter().copied())
@@ -191,95 +223,5 @@ impl Plan {
             Op::Atomic(..) => uses[value.index()] > 0,
             _ => false,
         })
-    }
-
-    /// About how many instructions one vector of work-items takes.
-    fn cost(&self, target: &Target) -> u64 {
-        let lanes = u64::from(self.tile.lanes());
-        let cost = |&value: &Value| {
-            let inst = &self.body[value];
-            let data =
-                if let Op::Store { .. } = inst.op { self.body.ty(inst.args[1]) } else { inst.ty };
-            let (whole, parts) = (
-                registers(data.bytes() * u32::from(self.tile.lanes()), target),
-                u64::from(data.lanes),
-            );
-            match (self.pattern(value), &inst.op) {
-                (Some(Pattern::Scattered), _) => SCATTERED_COST * lanes * parts,
-                (Some(Pattern::Strided { step, .. }), _) => {
-                    whole * (1 + 2 * u64::from(step.ilog2()))
-                }
-                (_, Op::Atomic(..)) => SCATTERED_COST * lanes,
-                _ if is_free(&self.body, value) => 0,
-                _ if self.divergence.shape(value).affine().is_some() => 1,
-                (_, Op::Binary(op))
-                    if op.is_division() && self.body.as_const(inst.args[1]).is_none() =>
-                {
-                    lanes
-                }
-                _ => whole,
-            }
-        };
-        let loops = &self.divergence.loops;
-        loops
-            .order()
-            .iter()
-            .map(|&block| {
-                // Lanes that have left a loop idle until the last has.
-                let idling =
-                    loops.innermost(block).is_some_and(|id| self.divergence.is_divergent(id));
-                (1 + u64::from(idling))
-                    * weight(loops, block)
-                    * self.body[block].insts.iter().map(cost).sum::<u64>()
-            })
-            .sum()
-    }
-
-    /// How many registers each value should span.
-    fn unroll_factor(&self, target: &Target) -> u32 {
-        let loops = &self.divergence.loops;
-        let is_slow = |value: Value| {
-            matches!(self.body[value].op, Op::Atomic(..))
-                || self.pattern(value) == Some(Pattern::Scattered)
-        };
-        if loops.all().is_empty() {
-            let gains = UNROLLED_SIZES.contains(&self.body.placed().count())
-                && !self.body.placed().any(is_slow);
-            return 1 + u32::from(gains);
-        }
-        if self.in_loops().any(is_slow) {
-            return 1;
-        }
-        let home = cfg::defining_blocks(&self.body);
-        let most = (0..loops.all().len())
-            .map(|id| self.held_by_loop(id, &home, target))
-            .max()
-            .unwrap_or(1);
-        let free = u64::from(target.vector_registers).saturating_sub(TEMPORARY_REGISTERS);
-        1 << (free / most.max(1)).clamp(1, MAX_UNROLL).ilog2()
-    }
-
-    /// The registers that stay occupied all through an innermost loop; 0 for any other.
-    fn held_by_loop(&self, id: usize, home: &[Option<Block>], target: &Target) -> u64 {
-        let loops = &self.divergence.loops;
-        if !loops.all()[id].is_innermost {
-            return 0;
-        }
-        let insts = loops.blocks(id).iter().flat_map(|&block| &self.body[block].insts);
-        let operands = insts
-            .map(|&value| &self.body[value])
-            .filter(|inst| !inst.op.is_phi())
-            .flat_map(|inst| &inst.args);
-        let from_outside =
-            operands.filter(|arg| home[arg.index()].is_some_and(|home| !loops.contains(id, home)));
-        let held: BTreeSet<Value> =
-            from_outside.chain(self.body.phis(loops.all()[id].header)).copied().collect();
-        let varying =
-            held.into_iter().filter(|&value| self.divergence.shape(value).affine().is_none());
-        let sizes = varying.map(|value| {
-            registers(self.body.ty(value).bytes() * u32::from(self.tile.lanes()), target)
-        });
-        // A loop that lanes leave at different times also holds a mask and a result.
-        sizes.sum::<u64>() + 2 * u64::from(self.divergence.is_divergent(id))
     }
 }

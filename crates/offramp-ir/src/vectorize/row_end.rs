@@ -34,6 +34,7 @@ fn is_idle(body: &Function, divergence: &Divergence, block: Block) -> bool {
             matches!(body[inst.args[0]].op, Op::Param(_))
                 && divergence.shape(inst.args[1]).is_uniform()
         }
+        Op::Cpu(_) => true,
         _ => !inst.has_effect() || inst.op.is_terminator(),
     })
 }

@@ -1,7 +1,7 @@
 //! How a value differs between neighbouring work-items.
 
-use super::{LANE_AXIS, Lanes, Tile};
-use crate::{BinaryOp, CastOp, Flags, Function, Inst, Op, Register, Value};
+use super::{LANE_AXIS, Lanes, Tile, guess};
+use crate::{BinaryOp, CastOp, Flags, Function, Inst, Op, Register, Type, Value};
 
 /// More trailing zeros than this say nothing more about any vector.
 const MAX_ZEROS: u32 = 16;
@@ -16,7 +16,7 @@ pub(crate) struct Affine {
     zeros: u32,
     /// `NSW` and `NUW`, if the lanes do not wrap in that sense.
     exact: Flags,
-    /// Whether all this holds only when a test at run time says so.
+    /// Whether all this holds only when a test at run time says so, and then of the active lanes.
     pub guarded: bool,
     /// Whether each row of the tile has its own lane 0.
     pub per_row: bool,
@@ -33,11 +33,22 @@ pub(crate) enum Shape {
     Varying,
 }
 
+/// Why an instruction's result is affine.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Basis {
+    /// It follows from the shapes of the operands.
+    Operands,
+    /// It is a minimum or maximum that usually gives this operand.
+    Unclamped(usize),
+    /// It usually is, and only its lanes can tell.
+    Tested,
+}
+
 impl From<Affine> for Shape {
     /// Forgets what is not worth tracking.
     fn from(affine: Affine) -> Self {
-        let Affine { stride, guarded, per_row, .. } = affine;
-        if stride.unsigned_abs() > MAX_STRIDE as u64 || (guarded && (stride == 0 || per_row)) {
+        let stride = affine.stride;
+        if stride.unsigned_abs() > MAX_STRIDE as u64 {
             return Self::Varying;
         }
         let exact = if stride == 0 { EXACT } else { affine.exact & EXACT };
@@ -47,7 +58,7 @@ impl From<Affine> for Shape {
 
 impl Shape {
     fn uniform(zeros: u32) -> Self {
-        Affine { stride: 0, zeros, exact: EXACT, guarded: false, per_row: false }.into()
+        Affine { zeros, ..Affine::UNIFORM }.into()
     }
 
     pub(crate) fn affine(self) -> Option<Affine> {
@@ -67,11 +78,6 @@ impl Shape {
         }
     }
 
-    /// Guards are not carried through phis and selects.
-    pub(super) fn unguarded(self) -> Self {
-        if self.affine().is_some_and(|affine| affine.guarded) { Self::Varying } else { self }
-    }
-
     /// The shape of a value that floats.
     pub(super) fn of_floating(op: &Op) -> Self {
         match op {
@@ -83,46 +89,90 @@ impl Shape {
     }
 
     /// The shape of any placed instruction but a phi.
-    pub(super) fn of(func: &Function, inst: &Inst, lanes: Lanes, shapes: &[Self]) -> Self {
-        match (&inst.op, lanes) {
-            (&Op::Register(Register::LocalId, axis), Lanes::Tile(tile)) => {
-                let is_across = matches!(axis, 0 | LANE_AXIS);
-                let zeros = if is_across { tile.width.trailing_zeros() } else { 0 };
-                let per_row = tile.rows > 1 && matches!(axis, 1 | LANE_AXIS);
-                return Affine {
-                    stride: is_across.into(),
-                    zeros,
-                    exact: EXACT,
-                    guarded: false,
-                    per_row,
-                }
-                .into();
-            }
-            (Op::Register(Register::LocalId, _), Lanes::Group) | (Op::Atomic(..), _) => {
-                return Self::Varying;
-            }
-            _ if inst.flags.contains(Flags::VOLATILE) => return Self::Varying,
-            _ => {}
+    pub(super) fn of(func: &Function, inst: &Inst, lanes: Lanes, shapes: &[Self]) -> (Self, Basis) {
+        match (Self::derived(func, inst, lanes, shapes), lanes) {
+            (Self::Varying, Lanes::Tile(tile)) => guess::of(func, inst, tile, shapes)
+                .map_or((Self::Varying, Basis::Operands), |(likely, why)| (likely.into(), why)),
+            (shape, _) => (shape, Basis::Operands),
         }
-        let args = inst.args.iter().map(|arg| shapes[arg.index()].affine());
-        let Some(args) = args.collect::<Option<smallvec::SmallVec<[Affine; 3]>>>() else {
-            return Self::Varying;
-        };
-        let tracked = (inst.ty.is_ptr() || inst.ty.bits() >= 32)
-            && !inst.ty.is_float()
-            && !inst.ty.is_vector();
-        let shape = match (&inst.op, &args[..]) {
-            _ if !tracked => None,
-            (Op::Binary(op), &[x, y]) => binary(*op, inst, func.as_const(inst.args[1]), x, y),
+    }
+
+    fn derived(func: &Function, inst: &Inst, lanes: Lanes, shapes: &[Self]) -> Self {
+        let is_uniform = |arg: &Value| shapes[arg.index()].is_uniform();
+        match (&inst.op, lanes) {
+            (&Op::Register(Register::LocalId, axis), Lanes::Tile(tile)) => local_id(axis, tile),
+            (Op::Register(Register::LocalId, _) | Op::LaneBallot, Lanes::Group) => Self::Varying,
+            (_, Lanes::Group) if inst.flags.contains(Flags::RACY) => Self::Varying,
+            (Op::Atomic(..), _) => Self::Varying,
+            _ if inst.flags.contains(Flags::VOLATILE) => Self::Varying,
+            // A tile that has these is one sub-group.
+            (Op::LaneBallot, _) => Self::uniform(0),
+            (Op::LaneShuffle, Lanes::Tile(_)) if inst.args.iter().any(is_uniform) => {
+                Self::uniform(0)
+            }
+            _ => {
+                let args = inst.args.iter().map(|arg| shapes[arg.index()].affine());
+                let args = args.collect::<Option<smallvec::SmallVec<[Affine; 3]>>>();
+                args.map_or(Self::Varying, |args| Self::of_affine(func, inst, lanes, &args))
+            }
+        }
+    }
+
+    fn of_affine(func: &Function, inst: &Inst, lanes: Lanes, args: &[Affine]) -> Self {
+        let shape = match (&inst.op, args) {
+            _ if !is_tracked(inst.ty) => None,
+            (Op::Binary(op), &[x, y]) => {
+                let constant = func.as_const(inst.args[1]);
+                binary(*op, inst, constant, x, y)
+                    .or_else(|| low_bits(*op, inst, constant?, x, lanes))
+            }
             (Op::PtrAdd, &[x, y]) => binary(BinaryOp::Add, inst, None, x, y),
             (Op::Cast(op), &[x]) => cast(*op, func, inst.args[0], x, lanes),
             (Op::Select, &[condition, x, y]) if condition.is_uniform() => {
-                Some(Self::Affine(x).join(Self::Affine(y)).unguarded())
+                Some(Self::Affine(x).join(Self::Affine(y)))
             }
             _ => None,
         };
-        let all_uniform = args.iter().all(|arg| arg.is_uniform());
-        shape.unwrap_or(if all_uniform { Self::uniform(0) } else { Self::Varying })
+        let is_arithmetic = is_tracked(inst.ty) && inst.op.is_lanewise();
+        match shape {
+            Some(shape) => shape,
+            None if args.iter().all(|arg| arg.is_uniform()) => Self::uniform(0),
+            None if is_arithmetic && args.iter().all(|arg| arg.stride == 0) => {
+                args.iter().fold(Affine::UNIFORM, |all, &arg| all.meet(arg)).into()
+            }
+            None => Self::Varying,
+        }
+    }
+}
+
+/// Whether values of `ty` may have strides.
+pub(super) fn is_tracked(ty: Type) -> bool {
+    (ty.is_ptr() || ty.bits() >= 32) && !ty.is_float() && !ty.is_vector()
+}
+
+fn local_id(axis: u8, tile: Tile) -> Shape {
+    let is_across = matches!(axis, 0 | LANE_AXIS);
+    let zeros = if is_across { tile.width.trailing_zeros() } else { 0 };
+    let per_row = tile.rows > 1 && matches!(axis, 1 | LANE_AXIS);
+    Affine { stride: is_across.into(), zeros, per_row, ..Affine::UNIFORM }.into()
+}
+
+/// A mask or shift of a value whose lanes differ only in bits that it keeps or drops together, as
+/// in `id % 32` and `id / 32`.
+fn low_bits(op: BinaryOp, inst: &Inst, bits: u64, x: Affine, lanes: Lanes) -> Option<Shape> {
+    let Lanes::Tile(tile) = lanes else { return None };
+    let differing = (u64::try_from(x.span(tile)).ok()? + 1).next_power_of_two() - 1;
+    if differing >> x.zeros != 0 || x.guarded {
+        return None;
+    }
+    let shared = Affine { stride: 0, zeros: 0, ..x };
+    match op {
+        BinaryOp::And if bits & differing == differing => Some(Affine { exact: EXACT, ..x }.into()),
+        BinaryOp::And if bits & differing == 0 => Some(Affine { stride: 0, ..x }.into()),
+        BinaryOp::LShr | BinaryOp::AShr if bits < inst.ty.bits().into() => {
+            (differing >> bits == 0).then(|| shared.into())
+        }
+        _ => None,
     }
 }
 
@@ -163,8 +213,21 @@ fn cast(op: CastOp, func: &Function, operand: Value, x: Affine, lanes: Lanes) ->
 }
 
 impl Affine {
+    const UNIFORM: Self =
+        Self { stride: 0, zeros: 0, exact: EXACT, guarded: false, per_row: false };
+
+    /// What holds if a test says so.
+    pub(super) fn likely(stride: i64, per_row: bool, exact: Flags) -> Self {
+        Self { stride, zeros: 0, exact, guarded: true, per_row }
+    }
+
     fn is_uniform(self) -> bool {
-        self.stride == 0 && !self.per_row
+        self.stride == 0 && !self.per_row && !self.guarded
+    }
+
+    /// How far the last lane of a row is from the first.
+    pub(super) fn span(self, tile: Tile) -> i64 {
+        self.stride * (i64::from(tile.width) - 1)
     }
 
     /// This stride, with only the other facts that hold of both.
@@ -186,10 +249,9 @@ impl Affine {
 
     /// Whether the lanes may wrap in the sense that matters to the extension `op`.
     pub(super) fn may_wrap(self, op: CastOp, lanes: Lanes) -> bool {
-        let Lanes::Tile(Tile { width, .. }) = lanes else { return false };
+        let Lanes::Tile(tile) = lanes else { return false };
         let needed = if op == CastOp::SExt { Flags::NSW } else { Flags::NUW };
-        let within_aligned_run =
-            (0..1 << self.zeros).contains(&(self.stride * (i64::from(width) - 1)));
+        let within_aligned_run = (0..1 << self.zeros).contains(&self.span(tile));
         !self.exact.contains(needed) && !within_aligned_run
     }
 }

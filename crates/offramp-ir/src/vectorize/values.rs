@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Divergence, LANE_AXIS, Tile};
-use crate::{
-    BinaryOp, Block, Builder, CastOp, Flags, Function, IntCmp, Op, Register, Type, Value, cfg,
-};
+use super::shape::{Basis, Shape};
+use super::stream::Streaming;
+use super::{Divergence, LANE_AXIS, Plan, Tile};
+use crate::{BinaryOp, Block, Builder, Flags, Function, Op, Register, Type, Value, cfg};
 
 /// One way to hold a value of the body. All are emitted, and the unused ones removed later.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,6 +27,8 @@ pub(super) enum Key {
     Input(Value, Form),
     /// The lanes that wait at a block.
     Mask(Block),
+    /// The lanes that last ran a block.
+    Ran(Block),
 }
 
 /// Emits instructions of a body for a vector of work-items.
@@ -35,6 +37,7 @@ pub(super) struct Vectorizer<'a> {
     pub body: &'a Function,
     pub divergence: &'a Divergence,
     pub tile: Tile,
+    pub streaming: &'a Streaming,
     /// The lanes of the tile.
     pub width: u16,
     /// The lanes that run the current block. At least one does.
@@ -52,12 +55,11 @@ pub(super) struct Vectorizer<'a> {
 impl<'a> Vectorizer<'a> {
     pub(super) fn new(
         mut b: Builder<'a>,
-        body: &'a Function,
-        divergence: &'a Divergence,
-        tile: Tile,
+        plan: &'a Plan,
         args: &'a [Value],
         first: [Value; 3],
     ) -> Self {
+        let Plan { ref body, ref divergence, tile, .. } = *plan;
         let (home, width) = (cfg::defining_blocks(body), tile.lanes());
         let mut leaves_block = vec![false; body.value_count()];
         for user in body.placed() {
@@ -74,6 +76,7 @@ impl<'a> Vectorizer<'a> {
             body,
             divergence,
             tile,
+            streaming: &plan.streaming,
             width,
             mask,
             block: Block::ENTRY,
@@ -114,7 +117,7 @@ impl<'a> Vectorizer<'a> {
         };
         let scalars = (0..if affine.per_row { self.tile.rows } else { 1 }).map(Form::Scalar);
         let vector = (!shape.is_uniform()).then_some(Form::Vector(0));
-        scalars.chain(affine.guarded.then_some(Form::Guard)).chain(vector).collect()
+        vector.into_iter().chain(scalars).chain(affine.guarded.then_some(Form::Guard)).collect()
     }
 
     pub(super) fn type_of(&self, value: Value, form: Form) -> Type {
@@ -146,6 +149,11 @@ impl<'a> Vectorizer<'a> {
                 None => self.read(Key::Value(value, form), self.type_of(value, form)),
             },
         }
+    }
+
+    /// Whether the current block has computed `value`.
+    pub(super) fn is_local(&self, value: Value) -> bool {
+        self.local.contains_key(&(value, Form::Vector(0)))
     }
 
     pub(super) fn set(&mut self, value: Value, form: Form, new: Value) {
@@ -184,8 +192,17 @@ impl<'a> Vectorizer<'a> {
         let inst = &self.body[value];
         self.b.loc = inst.loc;
         match inst.op {
-            Op::Load { .. } | Op::Store { .. } => return self.access(value),
             Op::Atomic(..) => return self.lane_by_lane(value),
+            Op::Load { .. } | Op::Store { .. } if inst.flags.contains(Flags::VOLATILE) => {
+                return self.lane_by_lane(value);
+            }
+            Op::Load { .. } | Op::Store { .. } => return self.access(value),
+            Op::LaneShuffle => return self.lane_shuffle(value),
+            Op::LaneBallot => return self.ballot(value),
+            // The lanes are a sub-group, and they move in lockstep.
+            Op::Barrier { .. } => return,
+            Op::Cpu(_) => return self.prefetch(value),
+            Op::Check(_) => return self.check(value),
             _ => {}
         }
         for form in self.forms(value) {
@@ -201,6 +218,15 @@ impl<'a> Vectorizer<'a> {
         }
     }
 
+    /// A check fails only in an active lane.
+    fn check(&mut self, value: Value) {
+        let inst = &self.body[value];
+        let mut args: SmallVec<[Value; 4]> =
+            inst.args.iter().map(|&arg| self.get(arg, Form::Vector(0))).collect();
+        args[0] = self.b.binary(BinaryOp::And, self.mask, args[0]);
+        self.b.push(inst.op.clone(), Type::VOID, &args);
+    }
+
     /// Emits `value` for lane 0 of `row`, which need not be active.
     pub(super) fn scalar(&mut self, value: Value, row: u16) -> Value {
         let inst = &self.body[value];
@@ -208,63 +234,29 @@ impl<'a> Vectorizer<'a> {
             let (first, step) = (self.first_id(axis), self.id_step(axis, row * self.tile.width));
             return self.b.binary_imm(BinaryOp::Add, first, step);
         }
-        if let Some((last, span)) = self.last_unsigned(value) {
-            let wide = self.b.cast(CastOp::ZExt, last, inst.ty);
-            return self.b.binary_imm(BinaryOp::Sub, wide, span);
+        match self.divergence.basis(self.body, value) {
+            Basis::Operands => {}
+            Basis::Unclamped(side) => return self.get(inst.args[side], Form::Scalar(row)),
+            Basis::Tested => {
+                let all = self.get(value, Form::Vector(0));
+                return self.b.extract(all, row * self.tile.width);
+            }
         }
-        let is_shared = inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform());
-        let flags = if is_shared { inst.flags } else { inst.flags - Flags::NUW };
+        if let Some(counted_back) = self.extension_from_last(value, row) {
+            return counted_back;
+        }
+        let shapes = inst.args.iter().map(|&arg| self.divergence.shape(arg));
+        let mut flags = inst.flags;
+        if !shapes.clone().all(Shape::is_uniform) {
+            flags -= Flags::NUW;
+        }
+        // Where a guard fails, the operands may be no work-item's.
+        if shapes.filter_map(Shape::affine).any(|affine| affine.guarded) {
+            flags -= Flags::NSW;
+        }
         let args: SmallVec<[Value; 4]> =
             inst.args.iter().map(|&arg| self.get(arg, Form::Scalar(row))).collect();
         self.b.push_with(inst.op.clone(), inst.ty, &args, flags)
-    }
-
-    fn guard(&mut self, value: Value) -> Value {
-        let inst = &self.body[value];
-        let mut holds = self.b.constant(Type::I1, 1);
-        for &arg in &inst.args {
-            let inherited = self.get(arg, Form::Guard);
-            holds = self.b.binary(BinaryOp::And, holds, inherited);
-        }
-        let Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)) = inst.op else { return holds };
-        let narrow = self.divergence.shape(inst.args[0]).affine();
-        let Some(narrow) = narrow.filter(|narrow| narrow.may_wrap(op, self.divergence.lanes))
-        else {
-            return holds;
-        };
-        let span = narrow.stride * (i64::from(self.tile.width) - 1);
-        let fits = if let Some(last) = self.last_unsigned(value) {
-            let [all, last] =
-                [self.get(inst.args[0], Form::Vector(0)), self.b.splat(last.0, self.width)];
-            let before_wrap = self.b.icmp(IntCmp::Ugt, all, last);
-            let wrong = self.b.binary(BinaryOp::And, self.mask, before_wrap);
-            let any_wrong = self.b.push(Op::Any, Type::I1, &[wrong]);
-            self.b.not(any_wrong)
-        } else {
-            // The last lane must be as far from the first as it would be with more bits.
-            let (cmp, bound): (_, i64) = match (op, span > 0) {
-                (CastOp::SExt, true) => (IntCmp::Sle, i32::MAX.into()),
-                (CastOp::SExt, false) => (IntCmp::Sge, i32::MIN.into()),
-                _ => (IntCmp::Sge, 0),
-            };
-            let first = self.get(value, Form::Scalar(0));
-            self.b.icmp_imm(cmp, first, (bound - span) as u64)
-        };
-        self.b.binary(BinaryOp::And, holds, fits)
-    }
-
-    /// For the zero extension of a rising index that may wrap: the index in the last lane, and how
-    /// far that is from the first. Counting back from there suits `id - 1`, whose lanes before the
-    /// wrap are idle.
-    fn last_unsigned(&mut self, value: Value) -> Option<(Value, u64)> {
-        let inst = Some(&self.body[value]).filter(|inst| inst.op == Op::Cast(CastOp::ZExt))?;
-        self.divergence.shape(value).affine().filter(|wide| wide.guarded)?;
-        let narrow = self.divergence.shape(inst.args[0]).affine()?;
-        let span = u64::try_from(narrow.stride).ok()? * u64::from(self.tile.width - 1);
-        narrow.may_wrap(CastOp::ZExt, self.divergence.lanes).then(|| {
-            let first = self.get(inst.args[0], Form::Scalar(0));
-            (self.b.binary_imm(BinaryOp::Add, first, span), span)
-        })
     }
 
     fn vector(&mut self, value: Value, component: u16) -> Value {

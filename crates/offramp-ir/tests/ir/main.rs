@@ -29,5 +29,6 @@ fn lower(module: &Module, group_size: Option<[u32; 3]>, target: &Target) -> Resu
     passes::flatten(&mut part, FuncId(0))?;
     let mut variant = Variant::default();
     variant.group_size = group_size;
-    lower_kernel(part, &variables, &variant, target)
+    let target = target.for_kernel(part.functions[0].kernel.as_ref().expect("it is a kernel"));
+    lower_kernel(part, &variables, &variant, &target)
 }

@@ -2,9 +2,11 @@
 
 use super::Simplifier;
 use crate::fold::int_compare;
-use crate::{BinaryOp as B, CastOp, Flags, IntCmp, Op, Type, Value, fold_lane};
+use crate::{BinaryOp as B, CastOp, Flags, IntCmp, Op, Register, Type, Value, fold_lane};
 
 const NONE: Flags = Flags::empty();
+/// How far to look for what makes a number non-negative.
+const SIGN_DEPTH: u32 = 4;
 
 impl Simplifier<'_> {
     pub(super) fn binary(&mut self, op: B, [x, y]: [Value; 2], flags: Flags) -> Option<Value> {
@@ -63,10 +65,36 @@ impl Simplifier<'_> {
             (B::Mul, _) if bits.is_power_of_two() => {
                 self.binary_imm(B::Shl, x, shift, signed_flags)
             }
+            (B::SDiv | B::SRem, _) if ty.signed(bits) > 0 && self.is_natural(x) => {
+                self.binary_imm(if op == B::SDiv { B::UDiv } else { B::URem }, x, bits, NONE)
+            }
             (B::UDiv, _) if bits.is_power_of_two() => self.binary_imm(B::LShr, x, shift, NONE),
             (B::URem, _) if bits.is_power_of_two() => self.binary_imm(B::And, x, bits - 1, NONE),
             _ => return self.regroup(op, x, bits, flags),
         })
+    }
+
+    /// Whether the sign bit of the integer `x` is known to be clear.
+    pub(super) fn is_natural(&self, x: Value) -> bool {
+        self.is_natural_within(x, SIGN_DEPTH)
+    }
+
+    fn is_natural_within(&self, x: Value, depth: u32) -> bool {
+        let inst = &self.func[x];
+        let operand = |&arg: &Value| depth > 0 && self.is_natural_within(arg, depth - 1);
+        match inst.op {
+            Op::Const(bits) => inst.ty.signed(bits) >= 0,
+            Op::Cast(CastOp::ZExt) | Op::Register(Register::LocalId | Register::GroupSize, _) => {
+                true
+            }
+            Op::Binary(B::And | B::UMin | B::SMax) => inst.args.iter().any(operand),
+            Op::Binary(B::LShr) => self
+                .func
+                .as_const(inst.args[1])
+                .is_some_and(|by| !by.is_multiple_of(inst.ty.bits().into())),
+            Op::Binary(B::SMin | B::Or | B::Xor) => inst.args.iter().all(operand),
+            _ => false,
+        }
     }
 
     /// Combines the constant of `x op bits` with one inside `x`.

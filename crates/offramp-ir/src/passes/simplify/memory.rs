@@ -1,7 +1,7 @@
 //! Addresses, and loads whose result is already known.
 
 use super::Simplifier;
-use crate::{BinaryOp, CastOp, Flags, Linkage, Op, Space, Type, Value};
+use crate::{BinaryOp, CastOp, CpuOp, Flags, Linkage, Op, Space, Type, Value};
 
 /// For each address space, a number that changes whenever its memory may have.
 pub(super) type Versions = [u32; Space::ALL.len()];
@@ -24,7 +24,7 @@ impl Simplifier<'_> {
         let inst = &self.func[value];
         let space = inst.args.first().and_then(|&pointer| self.func.ty(pointer).space());
         match inst.op {
-            Op::Phi(_) => {}
+            Op::Phi(_) | Op::Check(_) | Op::Cpu(CpuOp::Prefetch) => {}
             _ if inst.op.is_terminator() => {}
             _ if inst.flags.contains(Flags::VOLATILE) => self.forget(None),
             Op::Load { .. } | Op::MaskedLoad { .. } | Op::Gather { .. } => {
@@ -56,7 +56,9 @@ impl Simplifier<'_> {
 
     /// Lets an access use its pointer's own space, and folds loads of constant data.
     pub(super) fn access(&mut self, value: Value) -> Option<Value> {
-        self.unmask(value);
+        if let Some(nothing) = self.unmask(value) {
+            return Some(nothing);
+        }
         let pointers = match self.func[value].op {
             Op::Gather { .. } | Op::Scatter { .. } => return self.find_base(value).and(None),
             Op::Load { .. } | Op::Store { .. } | Op::Atomic(..) | Op::MemSet { .. } => 1,

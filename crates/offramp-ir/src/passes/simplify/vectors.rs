@@ -1,7 +1,7 @@
 //! Identities of operations that move lanes.
 
 use super::Simplifier;
-use crate::{Inst, Op, Type, Value};
+use crate::{CpuOp, Inst, Op, Type, Value};
 
 /// How many inserts and shuffles to look through for a lane.
 const MAX_STEPS: usize = 32;
@@ -30,15 +30,39 @@ impl Simplifier<'_> {
                 let first = self.emit(Op::Extract(0), ty.element(), &[x]);
                 Some(self.emit(Op::Splat, ty, &[first]))
             }
-            (Op::Shuffle(_), &[x, y]) if x == y && self.func.as_const(x).is_some() => {
-                self.func.as_const(x).map(|bits| self.func.constant(ty, bits))
+            (Op::Shuffle(picks), &[x, y]) => {
+                let count = self.func.ty(x).lanes;
+                if picks.iter().all(|&pick| pick < count)
+                    && let Some([scalar]) = self.operands(x, Op::Splat)
+                {
+                    return Some(self.emit(Op::Splat, ty, &[scalar]));
+                }
+                let lane = |&pick: &u16| {
+                    self.func.const_lane(if pick < count { x } else { y }, (pick % count).into())
+                };
+                let lanes = picks.iter().map(lane).collect::<Option<Vec<_>>>()?;
+                Some(self.func.constant_lanes(ty, &lanes))
             }
-            (Op::Any | Op::All, &[mask]) => match self.func.as_const(mask) {
-                Some(bits) => Some(self.func.constant(ty, bits)),
-                None => self.operands(mask, Op::Splat).map(|[x]| x),
+            (Op::Any | Op::All, &[mask]) => match self.func[mask].op {
+                Op::Const(bits) => Some(self.func.constant(ty, bits)),
+                Op::ConstVector(_) => Some(self.func.constant(ty, (*op == Op::Any).into())),
+                _ => self.operands(mask, Op::Splat).map(|[x]| x),
             },
+            (Op::Cpu(CpuOp::MaskBits), &[mask]) => {
+                let lanes = self.constant_lanes(mask)?;
+                Some(self.func.constant(ty, lanes.iter().rfold(0, |bits, lane| (bits << 1) | lane)))
+            }
+            (Op::Cpu(CpuOp::Permute), &[x, indices]) => {
+                let picks = self.constant_lanes(indices)?.into_iter();
+                let picks = picks.map(|index| index as u16 % ty.lanes).collect();
+                Some(self.emit(Op::Shuffle(picks), ty, &[x, x]))
+            }
             _ => None,
         }
+    }
+
+    fn constant_lanes(&self, x: Value) -> Option<Vec<u64>> {
+        (0..self.func.ty(x).lanes.into()).map(|lane| self.func.const_lane(x, lane)).collect()
     }
 
     fn extract(&mut self, start: Value, mut lane: u16) -> Option<Value> {

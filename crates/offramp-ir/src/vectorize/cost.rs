@@ -1,0 +1,214 @@
+//! Estimates of what a plan costs, in instructions and in registers.
+
+use std::collections::BTreeSet;
+
+use super::Plan;
+use super::memory::Pattern;
+use crate::{
+    BinaryOp, Block, CastOp, Function, Op, Register, Space, Target, Type, Value, cfg, passes,
+};
+
+/// The most registers that one value may span, to have several chains of work in flight.
+const MAX_UNROLL: u64 = 4;
+/// The registers left for what a loop computes along the way.
+const TEMPORARY_REGISTERS: u64 = 6;
+/// A body without loops is unrolled once if its size is within this: long enough to wait on its
+/// own results, short enough for the registers.
+const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
+/// The largest body that is emitted for a whole group at once.
+const MAX_WHOLE_GROUP_SIZE: usize = 160;
+/// What each lane of a gather, scatter or atomic costs, in instructions.
+const SCATTERED_COST: u64 = 2;
+/// How much dearer an instruction is in a loop that lanes leave at different times.
+const IDLING: u64 = 2;
+/// The same for a scattered access: data that is scattered tends to come in runs of any length.
+const SCATTERED_IDLING: u64 = 3;
+/// What it costs one work-item alone to step through memory that its neighbours share.
+const STRIDING_COST: u64 = 4;
+/// How many times a loop is taken to run.
+const LOOP_WEIGHT: u64 = 8;
+/// Deeper loops count as this deep.
+const MAX_LOOP_DEPTH: usize = 4;
+
+fn weight(loops: &cfg::Loops, block: Block) -> u64 {
+    let around = std::iter::successors(loops.innermost(block), |&id| loops.all()[id].parent);
+    LOOP_WEIGHT.pow(around.take(MAX_LOOP_DEPTH).count() as u32)
+}
+
+fn registers(bytes: u32, target: &Target) -> u64 {
+    (bytes * 8).div_ceil(target.vector_bits).max(1).into()
+}
+
+/// Whether `value` usually disappears into an address or a register allocation.
+fn is_free(body: &Function, value: Value) -> bool {
+    match body[value].op {
+        Op::Phi(_) | Op::Jump(_) | Op::PtrAdd | Op::Extract(_) | Op::Build => true,
+        Op::Cast(CastOp::SExt | CastOp::ZExt) | Op::Binary(BinaryOp::Shl) => {
+            body.ty(value) == Type::I64
+        }
+        _ => false,
+    }
+}
+
+/// About how many instructions one work-item takes alone.
+fn scalar_cost(body: &Function, target: &Target) -> u64 {
+    // Checks hide behind the latency of a scalar loop, so they are no reason to vectorise it.
+    let mut unchecked = body.clone();
+    for block in body.blocks() {
+        unchecked[block].insts.retain(|&value| !matches!(body[value].op, Op::Check(_)));
+    }
+    passes::remove_dead_code(&mut unchecked);
+    let body = &unchecked;
+    let loops = cfg::Structure::new(body).loops;
+    let cost = |&value: &Value| match body[value].op {
+        _ if is_free(body, value) => 0,
+        _ => registers(body.ty(value).bytes(), target),
+    };
+    loops
+        .order()
+        .iter()
+        .map(|&block| weight(&loops, block) * body[block].insts.iter().map(cost).sum::<u64>())
+        .sum()
+}
+
+impl Plan {
+    /// Whether the plan is faster than running `body` for one work-item after another.
+    pub(super) fn beats_scalar(&self, body: &Function, target: &Target) -> bool {
+        let is_striding =
+            |&value: &Value| matches!(self.pattern(value), Some(Pattern::Strided { .. }));
+        let striding = self.in_loops().filter(is_striding).count() as u64;
+        let alone = scalar_cost(body, target) + striding * LOOP_WEIGHT * STRIDING_COST;
+        self.cost(target) <= u64::from(self.tile.lanes()) * alone
+    }
+
+    /// Whether a work-item costs no more under this plan than under `other`.
+    pub(super) fn is_as_cheap_as(&self, other: &Self, target: &Target) -> bool {
+        let [own, others] = [self, other].map(|plan| u64::from(plan.tile.lanes()));
+        self.cost(target) * others <= other.cost(target) * own
+    }
+
+    /// About how many instructions one vector of work-items takes.
+    fn cost(&self, target: &Target) -> u64 {
+        let loops = &self.divergence.loops;
+        let block_cost = |&block: &Block| {
+            // Lanes that have left a loop idle until the last has.
+            let idling = loops.innermost(block).is_some_and(|id| self.divergence.is_divergent(id));
+            let insts = self.body[block].insts.iter();
+            let cost = |&value: &Value| {
+                let is_scattered = self.pattern(value).is_some_and(Pattern::is_lane_by_lane);
+                let factor = if is_scattered { SCATTERED_IDLING } else { IDLING };
+                self.instruction_cost(value, target) * if idling { factor } else { 1 }
+            };
+            weight(loops, block) * insts.map(cost).sum::<u64>()
+        };
+        loops.order().iter().map(block_cost).sum()
+    }
+
+    fn instruction_cost(&self, value: Value, target: &Target) -> u64 {
+        let (inst, lanes) = (&self.body[value], u64::from(self.tile.lanes()));
+        let data =
+            if let Op::Store { .. } = inst.op { self.body.ty(inst.args[1]) } else { inst.ty };
+        let whole = registers(data.bytes() * u32::from(self.tile.lanes()), target);
+        let parts = u64::from(data.lanes);
+        match (self.pattern(value), &inst.op) {
+            (Some(Pattern::Scattered | Pattern::Spaced { .. }), _) => {
+                SCATTERED_COST * lanes + (parts - 1) * lanes / 2
+            }
+            (Some(Pattern::Strided { step }), _) => whole * (1 + 2 * u64::from(step.ilog2())),
+            (_, Op::Atomic(..)) => SCATTERED_COST * lanes,
+            _ if is_free(&self.body, value) => 0,
+            _ if !self.takes_vector(value) => 1,
+            (_, Op::Binary(op))
+                if op.is_division() && self.body.as_const(inst.args[1]).is_none() =>
+            {
+                lanes
+            }
+            _ => whole,
+        }
+    }
+
+    /// Whether `value` is likely to be computed for each lane.
+    fn takes_vector(&self, value: Value) -> bool {
+        self.divergence.shape(value).affine().is_none_or(|affine| affine.guarded)
+    }
+
+    /// Whether the body is short and straight, and which lanes take a branch is known beforehand.
+    /// If the group `has_rows`, it must also keep out of global memory, where each row would hold a
+    /// register for its address.
+    pub(super) fn suits_whole_group(&self, has_rows: bool) -> bool {
+        let (body, loops) = (&self.body, &self.divergence.loops);
+        if !loops.all().is_empty() || body.placed().count() > MAX_WHOLE_GROUP_SIZE {
+            return false;
+        }
+        let mut is_known: Vec<_> =
+            body.values().map(|value| body[value].op.is_constant()).collect();
+        let mut is_shared = false;
+        for &value in loops.order().iter().flat_map(|&block| &body[block].insts) {
+            let inst = &body[value];
+            let from_known = inst.args.iter().all(|arg| is_known[arg.index()]);
+            let is_uniform = inst.args.iter().all(|&arg| self.divergence.shape(arg).is_uniform());
+            is_known[value.index()] = matches!(inst.op, Op::Register(Register::LocalId, _))
+                || (inst.op.is_lanewise() && from_known);
+            let space = inst.args.first().and_then(|&pointer| body.ty(pointer).space());
+            let suits = match (self.pattern(value), &inst.op) {
+                (Some(Pattern::Uniform), _) => is_uniform,
+                (Some(Pattern::Shared), _) => true,
+                (Some(Pattern::Strided { .. }), _) => {
+                    is_shared |= space == Some(Space::Local);
+                    !has_rows || matches!(space, Some(Space::Local | Space::Private))
+                }
+                (Some(_), _) | (_, Op::Atomic(..)) => false,
+                (_, op) => !op.is_terminator() || is_uniform || from_known,
+            };
+            if !suits {
+                return false;
+            }
+        }
+        is_shared
+    }
+
+    /// How many registers each value should span.
+    pub(super) fn unroll_factor(&self, target: &Target) -> u32 {
+        let loops = &self.divergence.loops;
+        let is_scattered = |value: Value| self.pattern(value).is_some_and(Pattern::is_lane_by_lane);
+        if loops.all().is_empty() {
+            let is_slow =
+                |value: Value| is_scattered(value) || matches!(self.body[value].op, Op::Atomic(..));
+            let gains = UNROLLED_SIZES.contains(&self.body.placed().count())
+                && !self.body.placed().any(is_slow);
+            return 1 + u32::from(gains);
+        }
+        if self.in_loops().any(is_scattered) {
+            return 1;
+        }
+        let home = cfg::defining_blocks(&self.body);
+        let most = (0..loops.all().len())
+            .map(|id| self.held_by_loop(id, &home, target))
+            .max()
+            .unwrap_or(1);
+        let free = u64::from(target.vector_registers).saturating_sub(TEMPORARY_REGISTERS);
+        1 << (free / most.max(1)).clamp(1, MAX_UNROLL).ilog2()
+    }
+
+    /// The registers that stay occupied all through an innermost loop; 0 for any other.
+    fn held_by_loop(&self, id: usize, home: &[Option<Block>], target: &Target) -> u64 {
+        let loops = &self.divergence.loops;
+        if !loops.all()[id].is_innermost {
+            return 0;
+        }
+        let insts = loops.blocks(id).iter().flat_map(|&block| &self.body[block].insts);
+        let operands = insts
+            .map(|&value| &self.body[value])
+            .filter(|inst| !inst.op.is_phi())
+            .flat_map(|inst| &inst.args);
+        let from_outside =
+            operands.filter(|arg| home[arg.index()].is_some_and(|home| !loops.contains(id, home)));
+        let held: BTreeSet<Value> =
+            from_outside.chain(self.body.phis(loops.all()[id].header)).copied().collect();
+        let sizes = held.into_iter().filter(|&value| self.takes_vector(value)).map(|value| {
+            registers(self.body.ty(value).bytes() * u32::from(self.tile.lanes()), target)
+        });
+        // A loop that lanes leave at different times also holds a mask and a result.
+        sizes.sum::<u64>() + 2 * u64::from(self.divergence.is_divergent(id))
+    }
+}
