@@ -92,3 +92,21 @@ kernel void print_odd_ids(void) {
     if (get_global_id(0) % 2)
         printf("item %u\n", (uint)get_global_id(0));
 }
+
+/* Each work-item has more private memory than a thread has stack. */
+#define HUGE_WORDS (4 << 20)
+kernel void huge_private_array(global uint *out, uint step) {
+    uint words[HUGE_WORDS], id = get_global_id(0), sum = 0;
+    for (uint i = 0; i < HUGE_WORDS; i += step)
+        words[i] = i + id;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint i = 0; i < HUGE_WORDS; i += step)
+        sum += words[i] - i;
+    out[id] = sum;
+}
+
+/* Fills `out` and reads nothing of it. */
+kernel void fill_with_ids(global uint *out, uint count) {
+    if (get_global_id(0) < count)
+        out[get_global_id(0)] = get_global_id(0);
+}

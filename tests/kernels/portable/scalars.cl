@@ -28,7 +28,20 @@ TEST(wide_integers) {
 /* The results are unspecified, but the kernel must go on. */
 TEST(division_never_traps) {
     scratch[ITEM] = HIDE(1) / HIDE(0) + HIDE(INT_MIN) / HIDE(-1) + HIDE(5UL) % HIDE(0UL);
+    scratch[ITEM] += HIDE(INT_MIN) % HIDE(-1) + HIDE(LONG_MIN) / HIDE(-1L) + HIDE(7u) % HIDE(0u);
+    /* The same, from operands that all work-items agree on, and in vectors. */
+    int zero = input[0];
+    scratch[ITEM] += input[1] / zero + (INT_MIN + zero) / (zero - 1) + (LONG_MIN + zero) % (zero - 1);
+    scratch[ITEM] += (HIDE((char2)CHAR_MIN) / HIDE((char2)(-1, 0))).x + (HIDE((long2)1) % zero).y;
     CHECK(input[ITEM] == ITEM);
+}
+
+TEST(division_is_exact_at_the_extremes) {
+    uint big = UINT_MAX - input[ITEM], small = input[ITEM] + 1;
+    CHECK(big / small * small + big % small == big && big % small < small);
+    CHECK(big / (big - 1) == 1 && (big - 1) / big == 0 && big / HIDE(1u) == big);
+    CHECK(HIDE(INT_MIN) / HIDE(INT_MAX) == -1 && HIDE(INT_MIN) % HIDE(INT_MAX) == -1);
+    CHECK(HIDE(INT_MAX) / HIDE(INT_MIN) == 0 && HIDE(INT_MIN) / HIDE(1) == INT_MIN);
 }
 
 TEST(floats) {

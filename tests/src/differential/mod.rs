@@ -5,6 +5,7 @@
 //! `SEED.spv` and the C program's output `SEED.expected`; checking needs only the last two.
 
 mod expressions;
+mod lanes;
 mod operations;
 mod program;
 mod statements;
@@ -28,8 +29,12 @@ const SUBDIRECTORY: &str = "differential";
 /// The device suite's seeds.
 const SUITE_SEEDS: Range<u64> = 0..4;
 
-const OPENCL_OPTIONS: &str = "-w -cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt";
-const C_OPTIONS: &str = "-w -O0 -fsigned-char -frounding-math -ffp-contract=off -pthread";
+const OPENCL_OPTIONS: &str = "-w -cl-std=CL3.0 -cl-fp32-correctly-rounded-divide-sqrt";
+const C_OPTIONS: &str =
+    "-w -O0 -fno-strict-aliasing -fsigned-char -frounding-math -ffp-contract=off -pthread";
+
+/// Launches of these sizes use up the variants that a kernel gets for small ranges.
+const OTHER_GROUP_SIZES: [usize; 3] = [2, 3, 6];
 
 crate::cases!(differential: from_spirv, from_source);
 
@@ -99,6 +104,12 @@ pub fn check(device: Device, directory: &Path, seed: u64, route: Route) -> Resul
         let path = directory.join(format!("{seed}.{extension}"));
         std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
     };
+    let program = Program::new(seed);
+    // A GPU has sub-groups of one size.
+    let is_other = |size| size != device.info().sub_group_size;
+    if device != Device::host()? && program.sub_group_size.is_some_and(is_other) {
+        return Ok(());
+    }
     let compare = || {
         let module = match route {
             Route::Source => {
@@ -106,7 +117,7 @@ pub fn check(device: Device, directory: &Path, seed: u64, route: Route) -> Resul
             }
             Route::SpirV => Module::from_spirv(&read("spv")?)?,
         };
-        let found = run(device, &module, &Program::new(seed))?;
+        let found = run(device, &module, &program)?;
         let expected = read("expected")?;
         let expected: Vec<_> =
             expected.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
@@ -125,8 +136,11 @@ fn run(device: Device, module: &Module, program: &Program) -> Result<Vec<u64>> {
     let (kernel, queue) = (device.program(module)?.kernel("generated")?, device.queue()?);
     let (mut output, input) =
         (queue.buffer::<u64>(program.outputs)?, queue.upload(&program.input)?);
+    let others = OTHER_GROUP_SIZES.map(|size| offramp::Range::groups(1, size));
     let range = offramp::Range::groups(program.group_count, program.group_size);
-    // SAFETY: the generator keeps every index within the sizes that `program` gives.
-    unsafe { queue.launch(&kernel, range, (&mut output, &input, program.argument)) }?;
+    for range in others.into_iter().filter(|_| program.is_unspecialised).chain([range]) {
+        // SAFETY: the generator keeps every index within the sizes that `program` gives.
+        unsafe { queue.launch(&kernel, range, (&mut output, &input, program.argument)) }?;
+    }
     Ok(queue.download(&output)?)
 }

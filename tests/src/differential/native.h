@@ -29,6 +29,8 @@ VECTORS(half) VECTORS(float) VECTORS(double)
 #define constant const
 #define reqd_work_group_size(...)
 
+#define min(x, y) ((x) < (y) ? (x) : (y))
+#define max(x, y) ((x) > (y) ? (x) : (y))
 #define REINTERPRET(type, x) ((union { __typeof__(x) from; type to; }){x}).to
 #define SATURATE(x, low, high) ((x) < (low) ? (low) : (x) > (high) ? (high) : (x))
 #define ROUNDED(type, x, mode) \

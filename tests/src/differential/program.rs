@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::lanes;
 use super::operations::Library;
 use super::statements::Position;
 use super::types::{Type, VECTOR_LANES};
@@ -17,6 +18,11 @@ const GROUP_SIZES: [[usize; 3]; 9] = [
 ];
 const GROUP_COUNTS: [[usize; 3]; 3] = [[3, 1, 1], [2, 2, 1], [1, 2, 2]];
 
+/// The sub-group sizes that kernels require, in turn. The first is NVIDIA's.
+const SUB_GROUP_SIZES: [u32; 7] = [32, 16, 8, 4, 64, 2, 1];
+/// Seeds take turns at being of a general kind, about indices, and about sub-groups.
+const KINDS: u64 = 3;
+
 /// The kernel `generated(global ulong *out, global const ulong *in, uint n)` and how to run it.
 pub(super) struct Program {
     pub(super) opencl: String,
@@ -27,14 +33,32 @@ pub(super) struct Program {
     pub(super) input: Vec<u64>,
     pub(super) argument: u32,
     pub(super) outputs: usize,
+    pub(super) sub_group_size: Option<u32>,
+    /// Whether to run the variant that serves groups of any size. The kernel then does nothing in
+    /// groups of another size than its own.
+    pub(super) is_unspecialised: bool,
 }
 
 impl Program {
     pub(super) fn new(seed: u64) -> Self {
-        let mut generator = Generator::new(seed);
-        generator.program();
-        let group_count = generator.pick(&GROUP_COUNTS);
-        let Generator { mut random, library, text, group_size, .. } = generator;
+        let (kind, turn) = (seed % KINDS, (seed / KINDS) as usize);
+        let sub_group_size = (kind == 2).then_some(SUB_GROUP_SIZES[turn % SUB_GROUP_SIZES.len()]);
+        let is_unspecialised = kind != 0 && turn % 5 == 3;
+        let (mut random, mut library, text, group_size) = if kind == 0 {
+            let mut generator = Generator::new(seed);
+            generator.program();
+            (generator.random, generator.library, generator.text, generator.group_size)
+        } else {
+            let generator = lanes::Generator::new(seed, sub_group_size, is_unspecialised);
+            (generator.random, Library::default(), generator.text, generator.group_size)
+        };
+        let mut switches = "";
+        if let Some(size) = sub_group_size {
+            switches = "#define HAS_SUB_GROUPS\n";
+            library.c +=
+                &format!("#define SUB_GROUP_SIZE {size}u\n{}", include_str!("sub_groups.h"));
+        }
+        let group_count = GROUP_COUNTS[random.usize(..GROUP_COUNTS.len())];
         let input: Vec<_> = (0..INPUT_WORDS).map(|_| random.u64(..)).collect();
         let argument = random.u32(..);
         let outputs =
@@ -47,9 +71,19 @@ impl Program {
             list(group_count),
             words.join(", ")
         );
-        let opencl = format!("{}\n{}\n{text}", include_str!("opencl.h"), library.opencl);
+        let opencl = format!("{switches}{}\n{}\n{text}", include_str!("opencl.h"), library.opencl);
         let c = format!("{launch}{}\n{}\n{text}", include_str!("native.h"), library.c);
-        Self { opencl, c, group_size, group_count, input, argument, outputs }
+        Self {
+            opencl,
+            c,
+            group_size,
+            group_count,
+            input,
+            argument,
+            outputs,
+            sub_group_size,
+            is_unspecialised,
+        }
     }
 }
 

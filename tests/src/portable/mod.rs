@@ -6,6 +6,7 @@ mod language;
 mod linkage;
 mod producers;
 mod ranges;
+mod sizes;
 
 use offramp::{Args, Kernel, Program, Range};
 
@@ -15,8 +16,14 @@ pub(crate) use build::build;
 use crate::context::skip;
 use crate::{Case, Context, Outcome};
 
-pub(crate) const GROUPS: &[&[Case]] =
-    &[language::CASES, producers::CASES, arguments::CASES, ranges::CASES, linkage::CASES];
+pub(crate) const GROUPS: &[&[Case]] = &[
+    language::CASES,
+    producers::CASES,
+    arguments::CASES,
+    ranges::CASES,
+    sizes::CASES,
+    linkage::CASES,
+];
 
 /// What a launch on the stand-in for HIP says once the kernel has compiled and loaded.
 const CANNOT_RUN: &str = "the device does not support the operation";
