@@ -9,14 +9,14 @@ use super::Turn;
 use crate::event::Marker;
 use crate::{Device, Kernel, watcher};
 
-type TaskBody = dyn Fn(&mut Turn<'_>) -> Result<()> + Send + Sync;
+pub(crate) type TaskBody = dyn Fn(&mut Turn<'_>) -> Result<()> + Send + Sync;
 
 /// Host code that runs in a queue's order. Later commands are held until it returns.
 #[derive(Clone)]
 pub(crate) struct Task {
-    pub(super) run: Arc<TaskBody>,
+    pub(crate) run: Arc<TaskBody>,
     /// Whether it may take long, and so must not run on the thread of a caller who is not waiting.
-    pub(super) slow: bool,
+    pub(crate) slow: bool,
 }
 
 impl Task {
