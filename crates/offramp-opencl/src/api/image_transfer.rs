@@ -1,4 +1,4 @@
-//! Reading, writing, copying, filling and mapping images: rectangles of a buffer, counted in pixels.
+//! Reading, writing, copying, filling and mapping images, as rectangles of a buffer.
 
 use std::sync::Arc;
 

@@ -119,7 +119,7 @@ impl Rows {
 }
 
 impl Command {
-    /// Whether a buffer or an event must learn of each run, so that it cannot be recorded ahead of time.
+    /// Whether a buffer or an event must learn of each run, so that it cannot be recorded.
     pub(super) fn must_be_issued(&self) -> bool {
         match self {
             Self::Nothing => false,
@@ -189,18 +189,16 @@ impl Command {
                     lane.fill_image(pixels, *origin, *extent, pixel, &[])
                 })
             }
-            Self::Map(buffer, mapping) => match source_of_map(queue, &mut claims, buffer, mapping)?
-            {
-                Some(src) => {
-                    let Mapping { view, span, .. } = *mapping;
-                    let src = span.at(src.add(buffer.offset + span.start));
-                    // SAFETY: as for a copy.
-                    claims.issue(blocking, |blocking| unsafe {
-                        copy_rows(lane, span.at(view), src, span.extent, blocking)
-                    })
-                }
-                None => claims.issue(blocking, wait),
-            },
+            Self::Map(buffer, mapping @ Mapping { view, span, .. }) => {
+                let Some(src) = source_of_map(queue, &mut claims, buffer, mapping)? else {
+                    return claims.issue(blocking, wait);
+                };
+                let src = span.at(src.add(buffer.offset + span.start));
+                // SAFETY: as for a copy.
+                claims.issue(blocking, |blocking| unsafe {
+                    copy_rows(lane, span.at(*view), src, span.extent, blocking)
+                })
+            }
             Self::Unmap(_, Mapping { access: Access::Read, .. }) => Ok(()),
             Self::Unmap(buffer, Mapping { view, span, .. }) => {
                 let dst = claims.anywhere(buffer.storage(), Access::Write)?;

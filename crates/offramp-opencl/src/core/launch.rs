@@ -30,9 +30,8 @@ impl Launch {
 
     pub(super) fn prepare(&self) -> Result {
         let (args, local, images) = (&self.block, &self.local, &self.images()?);
-        Ok(self
-            .kernel
-            .prepare_with(&self.range, &Packed { args, local, images, ..Packed::default() })?)
+        let packed = Packed { args, local, images, ..Packed::default() };
+        Ok(self.kernel.prepare_with(&self.range, &packed)?)
     }
 
     /// A fault that a check finds is the status of `event`.

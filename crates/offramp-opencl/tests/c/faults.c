@@ -80,7 +80,8 @@ CASE(a_fault_with_no_event_fails_the_first_wait, KERNELS)
     cl_mem buffer = iota(4);
     set_buffer(kernel, 0, buffer);
     launch(kernel, 5);
-    EQUAL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &value, UNORDERED), CL_OUT_OF_RESOURCES);
+    EQUAL(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, &value, UNORDERED),
+          CL_OUT_OF_RESOURCES);
     launch(kernel, 5);
     OK(clEnqueueMarker(queue, &later));
     EQUAL(clWaitForEvents(1, &later), CL_OUT_OF_RESOURCES);
@@ -171,7 +172,8 @@ CASE(a_fault_in_a_command_buffer_fails_each_enqueue, KERNELS)
     OK(FUNCTION(UseCommands, "clFinalizeCommandBufferKHR")(commands));
     for (int i = 0; i < 2; i++) {
         cl_event event;
-        OK(FUNCTION(EnqueueCommands, "clEnqueueCommandBufferKHR")(0, NULL, commands, 0, NULL, &event));
+        OK(FUNCTION(EnqueueCommands, "clEnqueueCommandBufferKHR")(0, NULL, commands, 0, NULL,
+                                                                  &event));
         EQUAL(clWaitForEvents(1, &event), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         EQUAL(status_of(event), CL_OUT_OF_RESOURCES);
         OK(clReleaseEvent(event));

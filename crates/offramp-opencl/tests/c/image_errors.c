@@ -65,7 +65,8 @@ CASE(an_image_fits_the_memory_that_it_is_made_from, NOTHING)
     cl_mem small = iota(WIDTH - 1), image = picture(0, ONE_INT, WIDTH, HEIGHT, NULL);
     cl_mem guarded = MAKE(clCreateBuffer, context, CL_MEM_READ_ONLY | CL_MEM_HOST_NO_ACCESS,
                           sizeof host, NULL);
-    cl_mem odd = MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof host - 1, (char *)host + 1);
+    cl_mem odd =
+        MAKE(clCreateBuffer, context, CL_MEM_USE_HOST_PTR, sizeof host - 1, (char *)host + 1);
     cl_image_desc line = {CL_MEM_OBJECT_IMAGE1D_BUFFER, .image_width = WIDTH};
     NOT_MADE(bad, 0, &ONE_INT, &line, NULL);
     line.buffer = image;
@@ -182,7 +183,8 @@ CASE(a_map_of_an_image_needs_its_pitches_and_its_own_texels, NOTHING)
     REFUSED(CL_INVALID_VALUE, clEnqueueMapImage, MAP(image, 64, CORNER), &row, &slice, UNORDERED);
     REFUSED(CL_INVALID_OPERATION, clEnqueueMapImage, MAP(unread, CL_MAP_READ, CORNER), &row, NULL,
             UNORDERED);
-    void *first = MAKE(clEnqueueMapImage, MAP(image, CL_MAP_WRITE, CORNER), &row, &slice, UNORDERED);
+    void *first =
+        MAKE(clEnqueueMapImage, MAP(image, CL_MAP_WRITE, CORNER), &row, &slice, UNORDERED);
     void *beside =
         MAKE(clEnqueueMapImage, MAP(image, CL_MAP_WRITE, TRIPLE(2, 0, 0)), &row, &slice, UNORDERED);
     REFUSED(CL_INVALID_OPERATION, clEnqueueMapImage, MAP(image, CL_MAP_WRITE, TRIPLE(1, 1, 0)),
@@ -225,17 +227,18 @@ CASE(samplers_keep_and_check_their_properties, NOTHING)
 
 CASE(image_and_sampler_arguments_suit_their_parameters, KERNELS)
 {
-    cl_kernel kernel = kernel_of(
-        "kernel void k(read_only image2d_t in, write_only image2d_t out, sampler_t s, global int *p)"
-        "{ write_imagei(out, (int2)(0), read_imagei(in, s, (int2)(0))); }",
-        "-cl-kernel-arg-info");
+    cl_kernel kernel = kernel_of("kernel void k(read_only image2d_t in, write_only image2d_t out,"
+                                 "              sampler_t s, global int *p)"
+                                 "{ write_imagei(out, (int2)(0), read_imagei(in, s, (int2)(0))); }",
+                                 "-cl-kernel-arg-info");
     cl_mem in = picture(CL_MEM_READ_ONLY, ONE_INT, 1, 1, host), solid = numbered(&shapes[5]);
     cl_mem out = picture(CL_MEM_WRITE_ONLY, ONE_INT, 1, 1, NULL), buffer = iota(1), none = NULL;
     cl_sampler sampler = MAKE(clCreateSampler, context, 0, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST);
     const cl_uint access[] = {CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
                               CL_KERNEL_ARG_ACCESS_NONE, CL_KERNEL_ARG_ACCESS_NONE};
     for (cl_uint i = 0; i < COUNT(access); i++) {
-        EQUAL(INFO(cl_uint, clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ACCESS_QUALIFIER), access[i]);
+        EQUAL(INFO(cl_uint, clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ACCESS_QUALIFIER),
+              access[i]);
         EQUAL(INFO(cl_uint, clGetKernelArgInfo, kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER),
               i == 2 ? CL_KERNEL_ARG_ADDRESS_PRIVATE : CL_KERNEL_ARG_ADDRESS_GLOBAL);
     }

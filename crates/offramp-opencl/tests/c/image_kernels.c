@@ -16,10 +16,11 @@ CASE(kernels_read_and_write_every_type_of_image, KERNELS)
 {
     EACH_SHAPE(shape) {
         cl_kernel kernel = kernel_for(
-            shape, "kernel void k(read_only IMAGE in, read_write IMAGE both, write_only IMAGE out) {"
-                   "  int4 sum = read_imagei(in, HERE) + 2 * read_imagei(both, HERE);"
-                   "  write_imagei(both, HERE, sum);"
-                   "  write_imagei(out, HERE, -sum - get_image_width(in)); }");
+            shape,
+            "kernel void k(read_only IMAGE in, read_write IMAGE both, write_only IMAGE out) {"
+            "  int4 sum = read_imagei(in, HERE) + 2 * read_imagei(both, HERE);"
+            "  write_imagei(both, HERE, sum);"
+            "  write_imagei(out, HERE, -sum - get_image_width(in)); }");
         cl_mem images[] = {numbered(shape), numbered(shape), numbered(shape)};
         int found[COUNT(images)][MOST_TEXELS];
         for (size_t i = 0; i < COUNT(images); i++)

@@ -287,7 +287,8 @@ CASE(an_image_takes_the_callers_memory_with_its_pitches, NOTHING)
                 *texel_in_memory(shape, &all, n, host, ROW, SLICE) = n;
             cl_mem image = MAKE(clCreateImage, context, ways[way], &ONE_INT, &desc, host);
             EQUAL(INFO(size_t, clGetImageInfo, image, CL_IMAGE_ROW_PITCH), ROW);
-            EQUAL(INFO(size_t, clGetImageInfo, image, CL_IMAGE_SLICE_PITCH), desc.image_slice_pitch);
+            EQUAL(INFO(size_t, clGetImageInfo, image, CL_IMAGE_SLICE_PITCH),
+                  desc.image_slice_pitch);
             OK(clEnqueueFillImage(queue, image, &colour, box.origin, box.region, UNORDERED));
             int *view = MAKE(clEnqueueMapImage, queue, image, CL_TRUE, CL_MAP_READ, box.origin,
                              box.region, &row, &slice, UNORDERED);
@@ -309,7 +310,8 @@ CASE(a_2d_image_shares_the_memory_of_a_buffer_or_an_image, NOTHING)
     size_t start = INFO(cl_uint, clGetDeviceInfo, device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 32;
     size_t row = WIDTH * step;
     int texel;
-    CHECK(strstr(TEXT(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS), "cl_khr_image2d_from_buffer"));
+    CHECK(
+        strstr(TEXT(clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS), "cl_khr_image2d_from_buffer"));
     cl_mem buffer = iota(start + row * HEIGHT);
     cl_buffer_region region = {start * 4, row * HEIGHT * 4};
     cl_mem part =

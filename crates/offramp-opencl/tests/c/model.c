@@ -248,7 +248,8 @@ static void fill_or_copy_image(struct actor *actor)
     cl_mem image = image_of(to);
     if (from) {
         cl_mem source = image_of(from);
-        OK(clEnqueueCopyImage(any_queue(actor), source, image, CORNER, origin, box, ORDERED(order)));
+        OK(clEnqueueCopyImage(any_queue(actor), source, image, CORNER, origin, box,
+                              ORDERED(order)));
         OK(clReleaseMemObject(source));
     } else {
         OK(clEnqueueFillImage(any_queue(actor), image, &colour, origin, box, ORDERED(order)));
@@ -310,7 +311,8 @@ static void migrate_or_bar(struct actor *actor)
         OK(clEnqueueBarrierWithWaitList(any_queue(actor), ORDERED(order)));
     else
         OK(clEnqueueMigrateMemObjects(any_queue(actor), 1, &store->buffer,
-                                      below(actor, 2) * CL_MIGRATE_MEM_OBJECT_HOST, ORDERED(order)));
+                                      below(actor, 2) * CL_MIGRATE_MEM_OBJECT_HOST,
+                                      ORDERED(order)));
     done(actor, &order);
 }
 
@@ -323,7 +325,7 @@ static void finish(struct actor *actor)
 }
 
 /* A failed user event cancels its command, which leaves the store as it was. The queue is the
- * thread's own, because the failure also cancels what an in-order queue holds behind the command. */
+ * thread's own, because the failure also cancels what an in-order queue holds behind it. */
 static void cancel(struct actor *actor)
 {
     open_gate(actor);

@@ -17,7 +17,8 @@ static cl_int fill_outside_image(struct actor *actor, const struct store *store,
 {
     const size_t origin[] = {1 + below(actor, COLUMNS), 0, 0}, row[] = {COLUMNS, 1, 1};
     cl_mem image = image_of(store);
-    cl_int code = clEnqueueFillImage(any_queue(actor), image, store->words, origin, row, 0, NULL, event);
+    cl_int code =
+        clEnqueueFillImage(any_queue(actor), image, store->words, origin, row, 0, NULL, event);
     OK(clReleaseMemObject(image));
     return code;
 }
@@ -59,7 +60,8 @@ void blunder(struct actor *actor)
         EQUAL(FILL(below(actor, 2) ? NULL : (cl_mem)to, 0, some, 0, NULL), CL_INVALID_MEM_OBJECT);
         break;
     case 4:
-        EQUAL(FILL((cl_mem)((char *)buffer + 1 + some % 7), 0, some, 0, NULL), CL_INVALID_MEM_OBJECT);
+        EQUAL(FILL((cl_mem)((char *)buffer + 1 + some % 7), 0, some, 0, NULL),
+              CL_INVALID_MEM_OBJECT);
         break;
     case 5:
         EQUAL(FILL(world.foreign_buffer, 0, some, 0, NULL), CL_INVALID_CONTEXT);

@@ -65,14 +65,16 @@ static cl_int enqueue(struct job *job, cl_ulong rounds, cl_event *event)
     const size_t items = ITEMS;
     job->total += rounds;
     OK(CL(clSetKernelArg)(job->kernel, 1, sizeof rounds, &rounds));
-    return CL(clEnqueueNDRangeKernel)(job->queue, job->kernel, 1, NULL, &items, NULL, 0, NULL, event);
+    return CL(clEnqueueNDRangeKernel)(job->queue, job->kernel, 1, NULL, &items, NULL, 0, NULL,
+                                      event);
 }
 
 static void work(struct job *job)
 {
     cl_ulong words[ITEMS];
     OK(enqueue(job, 3, NULL));
-    OK(CL(clEnqueueReadBuffer)(job->queue, job->buffer, CL_TRUE, 0, sizeof words, words, UNORDERED));
+    OK(CL(clEnqueueReadBuffer)(job->queue, job->buffer, CL_TRUE, 0, sizeof words, words,
+                               UNORDERED));
     for (int i = 0; i < ITEMS; i++)
         EQUAL(words[i], job->total);
 }
@@ -328,7 +330,8 @@ static void list_devices(void)
     cl_uint found;
     open_library();
     OK(CL(clGetPlatformIDs)(1, &only, NULL));
-    if (CL(clGetDeviceIDs)(only, CL_DEVICE_TYPE_ALL, MOST_DEVICES, all, &found) == CL_DEVICE_NOT_FOUND)
+    if (CL(clGetDeviceIDs)(only, CL_DEVICE_TYPE_ALL, MOST_DEVICES, all, &found) ==
+        CL_DEVICE_NOT_FOUND)
         return;
     EQUAL(first_device(CL_DEVICE_TYPE_DEFAULT), all[0]);
     for (cl_uint d = 0; d < found && d < MOST_DEVICES; d++)

@@ -10,7 +10,9 @@ macro_rules! entry_point {
     (@call $name:ident $body:path, $($arg:ident $($more:ident)*),*) => {
         // SAFETY: the C caller promises what OpenCL demands of each argument, and the values are
         // kept no longer than it allows.
-        $crate::ffi::guard(stringify!($name), || $body($(unsafe { $crate::ffi::args::FromC::from_c(entry_point!(@join $arg $($more)*)) }?),*))
+        $crate::ffi::guard(stringify!($name), || $body($(
+            unsafe { $crate::ffi::args::FromC::from_c(entry_point!(@join $arg $($more)*)) }?
+        ),*))
     };
     (@join $arg:ident) => { $arg };
     (@join $($arg:ident)*) => { ($($arg),*) };
