@@ -1,8 +1,7 @@
 /* Kernels that read images through samplers.
  *
  * OpenCL leaves the precision of linear filtering open, and texture units keep eight bits of each
- * weight. The tolerances allow that and no more, and the inputs are noise, so a wrong
- * texel shows. */
+ * weight. The tolerances allow for that. The inputs are noise, so a wrong texel shows. */
 
 enum { CHANNELS = 4 };
 

@@ -389,8 +389,7 @@ static double particles(void)
     cl_mem ends = buffer(NULL, bytes);
     build("particles");
     launch1(kernel("advance", "mmmif", ends, buffer(starts, bytes), buffer(velocities, bytes),
-            steps,
-                   tick),
+                   steps, tick),
             count, 256);
     double seconds = timed();
 

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, BlockArg, InstBuilder, JumpTableData, types};
-use offramp_ir::{Block, Inst, Op, SwitchTable};
+use offramp_ir::{Block, Flags, Inst, Op, SwitchTable};
 
 use super::Translator;
 use super::parts::{Parts, shape};
@@ -19,6 +19,9 @@ impl Translator<'_> {
         match &inst.op {
             Op::Jump(to) => self.jump(from, *to),
             Op::Branch([yes, no]) => {
+                if inst.flags.contains(Flags::RARE) {
+                    self.cursor.func.layout.set_cold(self.blocks[yes.index()]);
+                }
                 let condition = self.scalar(inst.args[0]);
                 self.branch(condition, self.blocks[yes.index()], self.blocks[no.index()]);
             }
