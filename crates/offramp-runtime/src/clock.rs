@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use offramp_core::sync::Mutex;
 use offramp_core::{Error, EventKind, Result};
 
+use crate::event::Marker;
 use crate::{Device, Event};
 
 /// A GPU's clock drifts from the host's, and its driver gives intervals as 32-bit floats.
@@ -68,20 +69,24 @@ impl Event {
     }
 }
 
-/// When the device reached two timed events that are complete. Unlike [`Event::timestamp`], it
-/// minds no failure of their queue, which stays for the program to find.
-pub(crate) fn interval(start: &Event, end: &Event) -> Result<(Instant, Instant)> {
-    let device = start.device();
+/// When `device` reached two of its markers. Unlike [`Event::timestamp`], it minds no failure of
+/// their queue, which stays for the program to find.
+///
+/// # Safety
+/// Both are timed and complete.
+pub(crate) unsafe fn interval(
+    device: Device,
+    start: &Marker,
+    end: &Marker,
+) -> Result<(Instant, Instant)> {
     let anchor = Anchor::of(device)?;
-    let markers = [anchor.event.marker()?, start.marker()?, end.marker()?];
-    // The queue may be known to have passed an event before the driver calls it complete.
-    markers[2].wait(None)?;
-    let [Some(anchored), Some(start), Some(end)] = markers.each_ref().map(|marker| marker.raw())
-    else {
+    let anchored = anchor.event.marker()?;
+    anchored.wait(None)?;
+    let [Some(zero), Some(start), Some(end)] = [&*anchored, start, end].map(Marker::raw) else {
         return Err(Error::Driver("an event could not be recorded".into()));
     };
-    // SAFETY: all three are timed and complete, and `markers` keeps them alive.
+    // SAFETY: all three are timed and complete, and their markers keep them alive.
     let elapsed = |from, to| unsafe { device.backend().elapsed(from, to) };
-    let started = anchor.seen + elapsed(anchored, start)? - elapsed(start, anchored)?;
+    let started = anchor.seen + elapsed(zero, start)? - elapsed(start, zero)?;
     Ok((started, started + elapsed(start, end)?))
 }

@@ -262,14 +262,15 @@ impl Runtime {
             return Ok(devices);
         }
         let message = format!("there is no device `{text}`{}", registry.account(&terms));
-        Err(match &terms[..] {
-            // Callers tell an absent platform from a wrong index by the kind.
-            [Term { family: Family::Platform(name), .. }]
-                if matches!(registry.visible_of(name), Err(Error::Unavailable(_))) =>
-            {
-                Error::Unavailable(message)
-            }
-            _ => Error::NotFound(message),
+        let absence = match &terms[..] {
+            [Term { family: Family::Platform(name), .. }] => registry.visible_of(name).err(),
+            _ => None,
+        };
+        // The kind tells an absent platform from a wrong index.
+        Err(match absence {
+            None | Some(Error::NotFound(_)) => Error::NotFound(message),
+            Some(Error::Unavailable(_)) => Error::Unavailable(message),
+            Some(other) => other,
         })
     }
 }

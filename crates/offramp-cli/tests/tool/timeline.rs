@@ -125,6 +125,56 @@ fn a_replay_shows_its_commands_and_a_launch_in_pieces_counts_once() {
 }
 
 #[test]
+fn nothing_comes_between_the_commands_of_a_replay() {
+    const THREADS: u32 = 3;
+    const REPLAYS: u32 = 300;
+    program::define(|| {
+        let mut counter = Counter::new()?;
+        let device = counter.queue.device();
+        let mut saved = device.buffer::<u32>(LEN)?;
+        // Adds one, but only if all four commands run together.
+        let recording = device.record(|queue| {
+            counter.launch(Some(queue), LEN)?;
+            queue.copy(&mut saved, &counter.counts)?;
+            queue.fill(&mut counter.counts, 0)?;
+            queue.copy(&mut counter.counts, &saved)
+        })?;
+        let replay = || {
+            let queue = device.queue().unwrap();
+            (0..REPLAYS).for_each(|_| queue.replay(&recording).unwrap());
+        };
+        std::thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(replay))));
+        assert_eq!(counter.queue.download(&counter.counts)?, [THREADS * REPLAYS; LEN]);
+        Ok(())
+    });
+    let sandbox = traced();
+    sandbox.run_program();
+    let events = events(&sandbox.path("out.json"));
+    assert_eq!(named(&events, "replay of 4 commands").len() as u32, THREADS * REPLAYS);
+}
+
+#[test]
+fn a_callback_is_timed_and_may_use_its_own_queue() {
+    const NAP: Duration = Duration::from_millis(20);
+    program::define(|| {
+        let queue = Device::host()?.queue()?;
+        let (own, mut buffer) = (queue.clone(), queue.buffer::<u8>(1)?);
+        queue.callback(move || {
+            std::thread::sleep(NAP);
+            own.fill(&mut buffer, 1).unwrap();
+        })?;
+        queue.upload(&[1u8])?;
+        queue.sync()
+    });
+    let sandbox = traced();
+    sandbox.run_program();
+    let events = events(&sandbox.path("out.json"));
+    let callback = span(row(&events, "name", "host callback"));
+    assert!(Duration::from_nanos(callback.end - callback.start) >= NAP);
+    assert!(callback.end <= span(row(&events, "name", "fill")).start);
+}
+
+#[test]
 fn every_command_of_many_threads_is_there_and_none_overlap() {
     const THREADS: usize = 3;
     const FILLS: usize = 3000;

@@ -95,10 +95,13 @@ impl Queue {
         blocking: Blocking,
     ) -> Result<()> {
         match (&*self.sink, work) {
-            // Taking a time would make a command of one that does nothing.
-            (Sink::Timed(timeline, track), Some(work)) if !matches!(op, Op::Nothing) => {
-                // SAFETY: the caller's promise is the track's contract.
-                unsafe { track.submit(timeline, work, op, uses, blocking) }
+            (Sink::Timed(timeline, track), Some(work)) => {
+                track.keep_up();
+                // SAFETY: the track is this timeline's, whose contract is the caller's promise.
+                unsafe {
+                    timeline.submit(track.timed(work, op.into_owned()), uses, Vec::new(), blocking)
+                }
+                .map(drop)
             }
             (Sink::Live(timeline) | Sink::Timed(timeline, _), _) => {
                 // SAFETY: the caller's promise is the timeline's contract.

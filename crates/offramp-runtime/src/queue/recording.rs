@@ -10,25 +10,22 @@ use smallvec::SmallVec;
 
 use super::{Blocking, Queue, Sink};
 use crate::memory::INLINE_USES;
-use crate::timeline::{Op, OwnedCommand, Sequence};
+use crate::timeline::{Op, OwnedCommand, Sequence, Task, Turn};
 use crate::trace::Work;
 use crate::{Access, Device, Kernel, Memory, Use};
 
 /// What has been recorded so far.
 #[derive(Default)]
 pub(super) struct Tape {
-    steps: Vec<Step>,
+    ops: Vec<(Op<OwnedCommand>, Option<Work>)>,
     memory: HashMap<Address, (Memory, Access)>,
     kernels: Vec<Kernel>,
 }
 
-/// A command, and its description if commands are being timed.
-type Step = (Op<OwnedCommand>, Option<Work>);
-
 impl Tape {
     pub(super) fn add(&mut self, work: Option<Work>, op: Op<Command<'_>>, uses: &[Use<'_>]) {
         if !matches!(op, Op::Nothing) {
-            self.steps.push((op.into_owned(), work));
+            self.ops.push((op.into_owned(), work));
         }
         for Use { memory, access } in uses {
             let entry = self.memory.entry(memory.address());
@@ -42,11 +39,23 @@ pub(super) fn finished() -> Error {
     Error::InvalidValue("the recording is finished, and its queue takes no more commands".into())
 }
 
+/// Commands, with the descriptions of those that go on the trace.
+type Described = Arc<[(OwnedCommand, Option<Work>)]>;
+
+/// What takes one position at a replay.
+enum Part {
+    Commands(Arc<Sequence>),
+    /// A graph has no times for its commands, so these stay a list.
+    Timed(Described),
+    Task(Task, Option<Work>),
+}
+
 /// A sequence of commands that replays as one. It keeps its kernels and tracked memory alive.
 pub struct Recording {
     device: Device,
-    steps: Vec<Step>,
+    parts: Vec<Part>,
     memory: Vec<(Memory, Access)>,
+    /// Their code is unloaded only after the work that is on the device when they are dropped.
     _kernels: Arc<[Kernel]>,
 }
 
@@ -67,16 +76,15 @@ impl Queue {
         let Sink::Tape(tape) = &*self.sink else {
             return Err(Error::InvalidValue("the queue is not recording".into()));
         };
-        let tape = tape.lock().take().ok_or_else(finished)?;
-        let (mut steps, kernels) = (tape.steps, tape.kernels.into());
-        // A graph has no times for its commands, so timed ones stay apart.
-        if steps.iter().any(|(_, work)| work.is_some()) {
-            Work::mark_recording(steps.iter_mut().filter_map(|(_, work)| work.as_mut()));
-        } else {
-            steps = join(self.device, steps, &kernels)?;
-        }
-        let memory = tape.memory.into_values().collect();
-        Ok(Recording { device: self.device, steps, memory, _kernels: kernels })
+        let mut tape = tape.lock().take().ok_or_else(finished)?;
+        Work::mark_recording(tape.ops.iter_mut().filter_map(|(_, work)| work.as_mut()));
+        let kernels = tape.kernels.into();
+        Ok(Recording {
+            device: self.device,
+            parts: join(self.device, tape.ops, &kernels)?,
+            memory: tape.memory.into_values().collect(),
+            _kernels: kernels,
+        })
     }
 
     /// Enqueues the commands of `recording`, ordered against other uses of its memory.
@@ -91,15 +99,35 @@ impl Queue {
             .iter()
             .map(|(memory, access)| Use { memory, access: *access })
             .collect();
-        recording.steps.iter().try_for_each(|(op, work)| {
-            let op = match op {
-                Op::Command(command) => Op::Command(command.get()),
-                Op::Sequence(sequence) => Op::Sequence(Arc::clone(sequence)),
-                Op::Task(task) => Op::Task(task.clone()),
-                Op::Record(_) | Op::Nothing => Op::Nothing,
+        recording.parts.iter().try_for_each(|part| {
+            let (op, work) = match part {
+                Part::Commands(sequence) => (Op::Sequence(Arc::clone(sequence)), &None),
+                Part::Timed(commands) => (Op::Task(self.time_each(commands)), &None),
+                Part::Task(task, work) => (Op::Task(task.clone()), work),
             };
             // SAFETY: whoever recorded each command vouched for every replay of it.
             unsafe { self.push_traced(|| work.clone(), op, &uses, Blocking::No) }
+        })
+    }
+
+    /// The task that submits `commands` to this queue.
+    #[cold]
+    fn time_each(&self, commands: &Described) -> Task {
+        let track = match &*self.sink {
+            Sink::Timed(_, track) => Some(Arc::clone(track)),
+            _ => None,
+        };
+        track.iter().for_each(|track| track.keep_up());
+        let commands = Arc::clone(commands);
+        Task::quick(move |turn| {
+            commands.iter().try_for_each(|(command, work)| {
+                // SAFETY: whoever recorded the command vouched for every replay of it.
+                let submit = |turn: &mut Turn<'_>| unsafe { turn.submit(&command.get()) };
+                match (&track, work) {
+                    (Some(track), Some(work)) => track.time(work, turn, submit),
+                    _ => submit(turn),
+                }
+            })
         })
     }
 
@@ -115,26 +143,32 @@ impl Queue {
     }
 }
 
-/// Joins each run of commands into one sequence.
-fn join(device: Device, steps: Vec<Step>, kernels: &Arc<[Kernel]>) -> Result<Vec<Step>> {
-    let mut joined = Vec::new();
+/// Joins each run of commands into one part.
+fn join(
+    device: Device,
+    ops: Vec<(Op<OwnedCommand>, Option<Work>)>,
+    kernels: &Arc<[Kernel]>,
+) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
     let mut run = Vec::new();
-    for op in steps.into_iter().map(|(op, _)| op).chain([Op::Nothing]) {
+    for (op, work) in ops.into_iter().chain([(Op::Nothing, None)]) {
         if let Op::Command(command) = op {
-            run.push(command);
+            run.push((command, work));
             continue;
         }
-        if !run.is_empty() {
+        if run.iter().any(|(_, work)| work.is_some()) {
+            parts.push(Part::Timed(std::mem::take(&mut run).into()));
+        } else if !run.is_empty() {
+            let commands = run.drain(..).map(|(command, _)| command).collect();
             // SAFETY: the run is not empty, and each command was vouched for when it was recorded.
-            let sequence =
-                unsafe { Sequence::new(device, std::mem::take(&mut run), Arc::clone(kernels)) }?;
-            joined.push((Op::Sequence(Arc::new(sequence)), None));
+            let sequence = unsafe { Sequence::new(device, commands, Arc::clone(kernels)) }?;
+            parts.push(Part::Commands(Arc::new(sequence)));
         }
-        if let Op::Task(_) = op {
-            joined.push((op, None));
+        if let Op::Task(task) = op {
+            parts.push(Part::Task(task, work));
         }
     }
-    Ok(joined)
+    Ok(parts)
 }
 
 impl fmt::Debug for Recording {

@@ -57,6 +57,7 @@ impl Writer {
         let zero = zero.unwrap_or_default().as_micros() as u64;
         let args = json!({ "name": command_name("self") + &rank, "zero_unix_us": zero });
         state.describe("process_name", state.process.into(), &args);
+        state.file.flush();
         let writer = Self { epoch, next_id: AtomicU64::new(1), state: Mutex::per_process(None) };
         *writer.state.lock() = Some(state);
         writer

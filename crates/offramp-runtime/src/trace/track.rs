@@ -1,16 +1,19 @@
 //! The commands of one queue, each between two timed events until its time has been read.
+//!
+//! A command and its events take one position, as a task. So nothing comes between them, they
+//! follow the waits for other queues, and commands are ordered exactly as they are untimed.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use offramp_core::sync::Mutex;
-use offramp_core::{Command, EventKind, Result};
+use offramp_core::{EventKind, Result};
 
 use super::{Work, session};
 use crate::event::Marker;
-use crate::timeline::{Op, Timeline};
-use crate::{Blocking, Device, Event, Use, clock};
+use crate::timeline::{Op, OwnedCommand, Task, Turn};
+use crate::{Device, clock};
 
 /// The collector is woken for this many commands, while their events can still be recycled.
 const BATCH: usize = 256;
@@ -21,16 +24,14 @@ pub(crate) struct Track {
     pub(super) device: Device,
     /// Given at the first command, so that the runtime's own queues take none.
     number: OnceLock<u64>,
-    /// Keeps other threads' commands from between a command and its events.
-    submitting: Mutex<()>,
     pending: Mutex<VecDeque<Timed>>,
     read: Mutex<Read>,
 }
 
 struct Timed {
     work: Work,
-    start: Event,
-    end: Event,
+    start: Marker,
+    end: Marker,
 }
 
 /// How far the track has been read, on the timeline's clock.
@@ -42,52 +43,62 @@ struct Read {
 
 impl Track {
     pub(crate) fn new(device: Device) -> Arc<Self> {
-        let (number, submitting, pending, read) = Default::default();
-        Arc::new(Self { device, number, submitting, pending, read })
+        let (number, pending, read) = Default::default();
+        Arc::new(Self { device, number, pending, read })
     }
 
-    /// Submits `op` between two timed events.
+    /// `op`, with its time taken if it is a command or a task.
     ///
     /// # Safety
-    /// As [`Timeline::submit`]. `timeline` is of the track's device.
-    pub(crate) unsafe fn submit(
+    /// The result goes only to the track's queue, under the promises that `op` needs.
+    pub(crate) unsafe fn timed<C>(self: &Arc<Self>, work: Work, op: Op<OwnedCommand>) -> Op<C> {
+        let track = Arc::clone(self);
+        match op {
+            Op::Command(command) => Op::Task(Task::quick(move |turn| {
+                // SAFETY: the caller vouches for the command.
+                track.time(&work, turn, |turn| unsafe { turn.submit(&command.get()) })
+            })),
+            Op::Task(Task { run, slow }) => {
+                Op::Task(Task { run: Arc::new(move |turn| track.time(&work, turn, &*run)), slow })
+            }
+            Op::Sequence(sequence) => Op::Sequence(sequence),
+            Op::Record(marker) => Op::Record(marker),
+            Op::Nothing => Op::Nothing,
+        }
+    }
+
+    /// Takes the time of what `body` does with `turn`, which is on the track's queue.
+    pub(crate) fn time(
         self: &Arc<Self>,
-        timeline: &Arc<Timeline>,
-        work: Work,
-        op: Op<Command<'_>>,
-        uses: &[Use<'_>],
-        blocking: Blocking,
+        work: &Work,
+        turn: &mut Turn<'_>,
+        body: impl FnOnce(&mut Turn<'_>) -> Result<()>,
     ) -> Result<()> {
         let session = session::current();
         self.number.get_or_init(|| session.add(Arc::clone(self)));
-        let timed = || Marker::new(self.device, EventKind::Timed).map(Arc::new);
-        let (start, end) = (timed()?, timed()?);
-        let record = |marker: Arc<Marker>, uses| {
-            let op = Op::Record(Arc::clone(&marker));
-            // SAFETY: recording an event touches no memory.
-            let position = unsafe { timeline.submit(op, uses, Vec::new(), Blocking::No) }?;
-            Result::<_>::Ok(Event::marked(timeline.point(position), marker))
+        let mark = |turn: &mut Turn<'_>| {
+            let marker = Marker::new(turn.device(), EventKind::Timed).ok()?;
+            // SAFETY: the marker is new and of this device, and the queue is the turn's alone.
+            turn.with_queue(|queue| unsafe { marker.record(queue) }).ok().map(|()| marker)
         };
-
-        // A blocking command may wait for a callback that submits to this queue.
-        let alone = (blocking == Blocking::No).then(|| self.submitting.lock());
-        // With the command's uses, so that its time leaves out the wait for other queues.
-        let start = record(start, uses)?;
-        // SAFETY: the contracts are the same.
-        unsafe { timeline.submit(op, uses, Vec::new(), blocking) }?;
-        // The command is on its way, so a failure here is not the caller's.
-        let Ok(end) = record(end, &[]) else { return Ok(()) };
-        let mut pending = self.pending.lock();
-        pending.push_back(Timed { work, start, end });
-        let waiting = pending.len();
-        drop((pending, alone));
-
-        if waiting.is_multiple_of(BACKLOG) {
-            self.collect(Instant::now());
-        } else if waiting.is_multiple_of(BATCH) {
-            session.hurry();
+        // A command that cannot be timed still runs.
+        let start = mark(turn);
+        body(turn)?;
+        if let Some((start, end)) = start.zip(mark(turn)) {
+            let mut pending = self.pending.lock();
+            pending.push_back(Timed { work: work.clone(), start, end });
+            if pending.len().is_multiple_of(BATCH) {
+                session.hurry();
+            }
         }
         Ok(())
+    }
+
+    /// Does the collector's work if that has fallen behind, so that memory stays bounded.
+    pub(crate) fn keep_up(&self) {
+        if self.pending.lock().len() >= BACKLOG {
+            self.collect(Instant::now());
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -100,11 +111,16 @@ impl Track {
         let waiting = self.pending.lock().len();
         for _ in 0..waiting {
             let Some(timed) = self.pending.lock().pop_front() else { return };
-            if timed.end.reached(Some(deadline)) == Ok(false) {
-                return self.pending.lock().push_front(timed);
+            match timed.end.wait(Some(deadline)) {
+                Ok(true) => {}
+                Ok(false) => return self.pending.lock().push_front(timed),
+                // The command of a lost device has no time.
+                Err(_) => continue,
             }
-            // The command of a lost device has no time.
-            if let Ok((start, end)) = clock::interval(&timed.start, &timed.end) {
+            // SAFETY: both markers are timed, and the later one is complete.
+            if let Ok((start, end)) =
+                unsafe { clock::interval(self.device, &timed.start, &timed.end) }
+            {
                 self.report(&timed.work, start, end, &mut read);
             }
         }
