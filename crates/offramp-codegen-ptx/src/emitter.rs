@@ -44,7 +44,7 @@ pub(crate) struct Emitter<'a> {
     /// The bitwise operations that head a tree which is one instruction.
     pub(crate) logic_trees: HashMap<Value, logic::Tree>,
     /// The channels that each texture fetch so far has given.
-    pub(crate) fetches: HashMap<(Block, Type, Vec<Value>), [Operand; 4]>,
+    pub(crate) fetches: HashMap<(Block, Vec<Value>), [Operand; 4]>,
     body: Body,
     scalars: Vec<Option<Operand>>,
     vectors: HashMap<Value, Vec<Operand>>,

@@ -1,6 +1,6 @@
 //! Fetches by the texture units.
 
-use offramp_ir::{Inst, Type};
+use offramp_ir::Inst;
 
 use crate::emitter::{Emitter, emit};
 use crate::memory::lane_list;
@@ -12,7 +12,7 @@ const CHANNELS: usize = 4;
 impl Emitter<'_> {
     /// One channel. Those of one texel that a block asks for share an instruction.
     pub(crate) fn texture(&mut self, inst: &Inst, channel: u8) -> Operand {
-        let key = (self.block, inst.ty, inst.args.to_vec());
+        let key = (self.block, inst.args.to_vec());
         let channels = self.fetches.get(&key).copied().unwrap_or_else(|| self.fetch(inst));
         self.fetches.insert(key, channels);
         channels[usize::from(channel)]
@@ -24,10 +24,9 @@ impl Emitter<'_> {
         let dimensions = place.len();
         // There are no vectors of three.
         place.resize(dimensions.next_power_of_two(), place[0]);
-        let ty = if inst.ty == Type::F32 { "f32" } else { "u32" };
         let channels = [(); CHANNELS].map(|()| self.register(Class::of(inst.ty)));
         let (results, place) = (lane_list(&channels), lane_list(&place));
-        emit!(self, "tex.{dimensions}d.v4.{ty}.f32 {results}, [{handle}, {place}]");
+        emit!(self, "tex.{dimensions}d.v4.f32.f32 {results}, [{handle}, {place}]");
         channels
     }
 }

@@ -213,8 +213,8 @@ pub enum Op {
         /// OpenCL C's `CLK_` bits.
         sampler: u8,
     },
-    /// `[i64 texture object, f32 x, f32 y, f32 z?]`: this `f32` or `i32` channel of what a texture
-    /// unit reads. Core on NVIDIA only.
+    /// `[i64 texture object, f32 x, f32 y, f32 z?]`: this channel of what a texture unit reads, as
+    /// an `f32`. Core on NVIDIA only.
     Texture(u8),
     /// Core on the host only.
     Cpu(CpuOp),

@@ -20,6 +20,8 @@ pub(super) struct Image {
     pub(super) offset: u32,
     pub(super) binding: Binding,
     pub(super) is_read_only: bool,
+    /// Whether vectors of work-items share one base address, and want one narrow offset each.
+    pub(super) is_gathered: bool,
 }
 
 /// The way that a coordinate runs through memory.
@@ -76,7 +78,11 @@ impl Image {
         let mut offset = b.constant(ty, 0);
         for (axis, &index) in axes(shape).iter().zip(at).rev() {
             let pitch = match axis {
-                Axis::Texels => b.constant(ty, self.texel_bytes().into()),
+                Axis::Texels if self.is_gathered => b.constant(ty, self.texel_bytes().into()),
+                Axis::Texels => {
+                    let row = b.ptr_index(self.data, offset, 1);
+                    return b.ptr_index(row, index, self.texel_bytes().into());
+                }
                 Axis::Rows => self.field(b, offset_of!(Descriptor, row_pitch), Type::I32, ty),
                 Axis::Slices => self.field(b, offset_of!(Descriptor, slice_pitch), Type::I64, ty),
             };

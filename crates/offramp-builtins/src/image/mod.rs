@@ -41,7 +41,7 @@ pub fn expand_images(module: &mut Module, bindings: &[u16], target: &Target) -> 
         return Ok(());
     }
     let mut func = std::mem::replace(&mut module[kernel], Function::new("", &[], Type::VOID));
-    let images = bind(&mut func, bindings)?;
+    let images = bind(&mut func, bindings, target)?;
     let codec = Codec::new(module, images.values().map(|image| image.binding.format), target);
     let expander = Expander { images, codec, target };
     func.try_rewrite(|b, value| expander.instruction(b, value))?;
@@ -51,7 +51,7 @@ pub fn expand_images(module: &mut Module, bindings: &[u16], target: &Target) -> 
 
 /// Replaces each sampler parameter by its bits, and each image parameter by a constant that is its
 /// key in the result.
-fn bind(func: &mut Function, bindings: &[u16]) -> Result<FxHashMap<u64, Image>> {
+fn bind(func: &mut Function, bindings: &[u16], target: &Target) -> Result<FxHashMap<u64, Image>> {
     let args = func.kernel.as_ref().map(|info| info.args.clone()).unwrap_or_default();
     let params = lay_out_params(&func.name, &args)?;
     let mut bindings = bindings.iter().copied();
@@ -67,6 +67,7 @@ fn bind(func: &mut Function, bindings: &[u16]) -> Result<FxHashMap<u64, Image>> 
                     offset: param.offset,
                     binding: bindings.next().and_then(Binding::from_bits).unwrap_or_default(),
                     is_read_only: arg.access == Access::ReadOnly,
+                    is_gathered: target.is_host(),
                 };
                 // Zero is the null pointer.
                 let key = index as u64 + 1;
@@ -83,7 +84,7 @@ fn bind(func: &mut Function, bindings: &[u16]) -> Result<FxHashMap<u64, Image>> 
 
 struct Expander<'a> {
     images: FxHashMap<u64, Image>,
-    codec: Codec<'a>,
+    codec: Codec,
     target: &'a Target,
 }
 

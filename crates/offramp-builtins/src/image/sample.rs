@@ -30,7 +30,7 @@ enum Pick {
 /// The channels of a texel, with no sampler. Outside the image they are those of some other texel.
 pub(super) fn read(
     b: &mut Builder<'_>,
-    codec: &Codec<'_>,
+    codec: &Codec,
     image: &Image,
     shape: ImageShape,
     at: &[Value],
@@ -42,7 +42,7 @@ pub(super) fn read(
 /// The channels, in memory order, that `sampler` reads at a point.
 pub(super) fn sample(
     b: &mut Builder<'_>,
-    codec: &Codec<'_>,
+    codec: &Codec,
     image: &Image,
     shape: ImageShape,
     sampler: Sampler,
@@ -148,7 +148,7 @@ fn tap(b: &mut Builder<'_>, addressing: Addressing, mut index: Value, size: Valu
 
 /// The texels of one read.
 struct Gathering<'a> {
-    codec: &'a Codec<'a>,
+    codec: &'a Codec,
     image: &'a Image,
     shape: ImageShape,
 }

@@ -30,17 +30,17 @@ mod srgb {
 }
 
 /// Converts the texels of one kernel.
-pub(super) struct Codec<'a> {
-    target: &'a Target,
+pub(super) struct Codec {
+    has_fma: bool,
     /// The linear value of each sRGB byte, if some image needs them.
     srgb_table: Option<GlobalId>,
 }
 
-impl<'a> Codec<'a> {
+impl Codec {
     pub(super) fn new(
         module: &mut Module,
         mut formats: impl Iterator<Item = Format>,
-        target: &'a Target,
+        target: &Target,
     ) -> Self {
         let srgb_table = formats.any(|format| format.order.is_srgb()).then(|| {
             let linear = |byte| srgb::to_linear(f64::from(byte) / f64::from(u8::MAX)) as f32;
@@ -48,7 +48,7 @@ impl<'a> Codec<'a> {
             let table = Global::new("srgb", Space::Constant, init.len() as u64, WORD_BYTES);
             module.add_global(Global { init, ..table })
         });
-        Self { target, srgb_table }
+        Self { has_fma: target.fma, srgb_table }
     }
 
     /// The channels in memory order: `i32` for an integer format, and otherwise `f32`.
@@ -60,49 +60,20 @@ impl<'a> Codec<'a> {
     ) -> Vec<Value> {
         let width = stored_type(format.channel).bits();
         let channel = |(index, &component): (u32, &usize)| {
-            let (word, shift) = (index * width / WORD_BITS, index * width % WORD_BITS);
-            let bits = bit_field(b, words[word as usize], shift, format.channel);
-            match self.srgb_table.filter(|_| format.order.is_srgb() && component != ALPHA) {
-                Some(table) => {
-                    let table = b.global_addr(table, Space::Constant);
-                    let entry = b.ptr_index(table, bits, WORD_BYTES.into());
-                    b.load(Type::F32, entry, WORD_BYTES)
-                }
-                None => self.decode_channel(b, format.channel, bits),
+            let position = index * width;
+            let (word, shift) = (words[(position / WORD_BITS) as usize], position % WORD_BITS);
+            let table = self.srgb_table.filter(|_| format.order.is_srgb() && component != ALPHA);
+            let is_unorm = matches!(format.channel, ChannelType::Unorm8 | ChannelType::Unorm16);
+            if is_unorm && table.is_none() && self.has_fma {
+                return decode_unorm(b, format.channel, word, shift);
             }
+            let bits = bit_field(b, word, shift, format.channel);
+            let Some(table) = table else { return decode_channel(b, format.channel, bits) };
+            let table = b.global_addr(table, Space::Constant);
+            let entry = b.ptr_index(table, bits, WORD_BYTES.into());
+            b.load(Type::F32, entry, WORD_BYTES)
         };
         (0..).zip(format.order.components()).map(channel).collect()
-    }
-
-    /// Multiplying by the reciprocal of the greatest value stays within 1.5 ulp, and is exact at
-    /// both ends of the range.
-    fn decode_channel(&self, b: &mut Builder<'_>, channel: ChannelType, bits: Value) -> Value {
-        match channel {
-            _ if channel.is_integer() => bits,
-            ChannelType::F32 => b.reinterpret(bits, Type::F32),
-            ChannelType::F16 => {
-                let short = b.resize(bits, Type::I16, false);
-                let half = b.reinterpret(short, Type::F16);
-                b.promote_half(half)
-            }
-            _ if is_signed(channel) => {
-                let number = b.cast(CastOp::SiToFp, bits, Type::F32);
-                let scaled = b.binary_float(BinaryOp::FMul, number, step(channel));
-                at_least(b, scaled, -1.0)
-            }
-            // The same result without a conversion, which on a GPU costs several multiplications.
-            _ if self.target.fma => {
-                let biased = b.binary_imm(BinaryOp::Or, bits, UNIT_STEPS.to_bits().into());
-                let biased = b.reinterpret(biased, Type::F32);
-                let scale = b.float(Type::F32, step(channel));
-                let bias = b.float(Type::F32, -f64::from(UNIT_STEPS) * step(channel));
-                b.push(Op::Fma, Type::F32, &[biased, scale, bias])
-            }
-            _ => {
-                let number = b.cast(CastOp::SiToFp, bits, Type::F32);
-                b.binary_float(BinaryOp::FMul, number, step(channel))
-            }
-        }
     }
 
     /// The words of the texel that stores `color`.
@@ -129,7 +100,7 @@ impl<'a> Codec<'a> {
 }
 
 /// The type of a decoded channel.
-pub(super) fn channel_type(format: Format) -> Type {
+fn channel_type(format: Format) -> Type {
     if format.channel.is_integer() { Type::I32 } else { Type::F32 }
 }
 
@@ -152,18 +123,10 @@ pub(super) fn color(b: &mut Builder<'_>, format: Format, channels: &[Value], ty:
     b.resize_float(color, ty)
 }
 
-/// `x` within bounds, and `low` for NaN. Unlike `fmax`, each step is one instruction on x86.
+/// `x` within bounds, and `low` for NaN.
 pub(super) fn clamp(b: &mut Builder<'_>, x: Value, low: f64, high: f64) -> Value {
-    let x = at_least(b, x, low);
-    let high = b.float(Type::F32, high);
-    let is_below = b.fcmp(FloatCmp::Olt, x, high);
-    b.select(is_below, x, high)
-}
-
-fn at_least(b: &mut Builder<'_>, x: Value, low: f64) -> Value {
-    let low = b.float(Type::F32, low);
-    let is_above = b.fcmp(FloatCmp::Ogt, x, low);
-    b.select(is_above, x, low)
+    let raised = b.binary_float(BinaryOp::FMax, x, low);
+    b.binary_float(BinaryOp::FMin, raised, high)
 }
 
 /// The integer as wide as a channel.
@@ -196,6 +159,39 @@ fn bit_field(b: &mut Builder<'_>, word: Value, shift: u32, channel: ChannelType)
     }
     let low = b.binary_imm(BinaryOp::LShr, word, shift.into());
     b.binary_imm(BinaryOp::And, low, stored.mask())
+}
+
+/// Multiplying by the reciprocal of the greatest value stays within 1.5 ulp, and is exact at both
+/// ends of the range.
+fn decode_channel(b: &mut Builder<'_>, channel: ChannelType, bits: Value) -> Value {
+    match channel {
+        _ if channel.is_integer() => bits,
+        ChannelType::F32 => b.reinterpret(bits, Type::F32),
+        ChannelType::F16 => {
+            let short = b.resize(bits, Type::I16, false);
+            let half = b.reinterpret(short, Type::F16);
+            b.promote_half(half)
+        }
+        _ => {
+            let number = b.cast(CastOp::SiToFp, bits, Type::F32);
+            let scaled = b.binary_float(BinaryOp::FMul, number, step(channel));
+            if is_signed(channel) { b.binary_float(BinaryOp::FMax, scaled, -1.0) } else { scaled }
+        }
+    }
+}
+
+/// What [`decode_channel`] gives, with no conversion and few shifts. The channel's bits, where they
+/// lie in their half of `word`, become the fraction of a power of two, which an `fma` takes off.
+fn decode_unorm(b: &mut Builder<'_>, channel: ChannelType, word: Value, shift: u32) -> Value {
+    let place = shift % u16::BITS;
+    let half = b.binary_imm(BinaryOp::LShr, word, (shift - place).into());
+    let bits = b.binary_imm(BinaryOp::And, half, stored_type(channel).mask() << place);
+    let power = UNIT_STEPS / (1 << place) as f32;
+    let sum = b.binary_imm(BinaryOp::Or, bits, power.to_bits().into());
+    let sum = b.reinterpret(sum, Type::F32);
+    let scale = b.float(Type::F32, step(channel));
+    let excess = b.float(Type::F32, -f64::from(power) * step(channel));
+    b.push(Op::Fma, Type::F32, &[sum, scale, excess])
 }
 
 /// An `i32` whose low bits store `value`, rounded to nearest and saturated. NaN becomes zero in a

@@ -1,10 +1,13 @@
 //! Sampling by NVIDIA's texture units.
 
 use offramp_ir::image::{Filter, Sampler};
-use offramp_ir::{Arch, Builder, CastOp, ImageShape, Op, Target, Type, Value};
+use offramp_ir::{Arch, Builder, ImageShape, Op, Target, Type, Value};
 
 use super::memory::Image;
-use super::{sample, texel};
+use super::sample;
+
+/// On an H100, plain loads are faster for larger texels, and for any that need no filtering.
+const MAX_TEXEL_BYTES: usize = 8;
 
 /// The channels in memory order, or `None` if plain loads serve better.
 pub(super) fn sample(
@@ -22,13 +25,12 @@ pub(super) fn sample(
         && binding.kind == shape
         && image.is_read_only
         && !format.order.is_srgb();
-    if !is_possible || sampler.filter != Filter::Linear {
+    let is_faster = sampler.filter == Filter::Linear && format.bytes() <= MAX_TEXEL_BYTES;
+    if !is_possible || !is_faster {
         return None;
     }
     let handle = Op::TextureHandle { arg: image.arg, sampler: sampler.to_bits() as u8 };
-    let mut operands = vec![b.push(handle, Type::I64, &[])];
-    operands.extend(at.iter().map(|&coordinate| b.cast(CastOp::SiToFp, coordinate, Type::F32)));
+    let operands = [&[b.push(handle, Type::I64, &[])], at].concat();
     let channels = 0..format.order.components().len() as u8;
-    let ty = texel::channel_type(format);
-    Some(channels.map(|channel| b.push(Op::Texture(channel), ty, &operands)).collect())
+    Some(channels.map(|channel| b.push(Op::Texture(channel), Type::F32, &operands)).collect())
 }

@@ -96,7 +96,7 @@ fn the_channels_of_a_texel_share_one_fetch() {
             v2: f32 = texture(0) v1, f32 0.5, f32 1.5
             v3: f32 = texture(3) v1, f32 0.5, f32 1.5
             v4: f32 = fadd v2, v3
-            v5: i32 = texture(1) v1, v2, v3, v4
+            v5: f32 = texture(1) v1, v2, v3, v4
             store(4) v0, v5
             return",
     );
@@ -104,7 +104,7 @@ fn the_channels_of_a_texel_share_one_fetch() {
     assemble(&kernel, "sm_90");
     let ptx = Ptx.listing(&kernel, &target("sm_90")).unwrap();
     let fetches: Vec<_> = ptx.split_whitespace().filter(|word| word.starts_with("tex.")).collect();
-    assert_eq!(fetches, ["tex.2d.v4.f32.f32", "tex.3d.v4.u32.f32"]);
+    assert_eq!(fetches, ["tex.2d.v4.f32.f32", "tex.3d.v4.f32.f32"]);
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn accepts(op: &Op, ty: Type, args: &[Type]) -> bool {
         (
             Op::Texture(0..4),
             [Type::I64, Type::F32, Type::F32] | [Type::I64, Type::F32, Type::F32, Type::F32],
-        ) => ty == Type::F32 || ty == Type::I32,
+        ) => ty == Type::F32,
         _ if ty.is_void() => accepts_effect(op, args),
         _ => accepts_vector(op, ty, args) || accepts_load(op, ty, args),
     }
