@@ -72,6 +72,16 @@ CONVERT(uint, image2d_t, ui, uint4, , )
 CONVERT(half, image2d_t, h, float4, convert_float4, convert_half4)
 CONVERT(depth, image2d_depth_t, f, float4, AS_RED, RED_OF)
 
+// Coordinates that follow the ids, for which the host has faster ways to load.
+kernel void follow(read_only image2d_t image, sampler_t sampler, float scale, float start,
+                   global float4 *out)
+{
+    int2 at = (int2)(ID, get_global_id(1));
+    out += 2 * get_global_linear_id();
+    out[0] = read_imagef(image, sampler, (float2)(start + scale * at.x, at.y - 0.25f));
+    out[1] = read_imagef(image, bordered, at - (int2)(3, 1));
+}
+
 // Each work-item writes its texel twice, and then reads its neighbour's.
 kernel void in_place(read_write image2d_t image, global int *out)
 {

@@ -1,12 +1,12 @@
 //! Every type of image, through every sampler and with none.
 
-use offramp::{Addressing, ChannelOrder, ChannelType, Filter, Format, Shape};
+use offramp::{Addressing, ChannelOrder, ChannelType, Filter, Format, Range, Shape};
 
 use super::model::{BUFFER, Geometry, Modes, PLANE, Picture, Point, SAMPLED};
 use super::{Bench, OWN, assert_near};
 use crate::{Context, Outcome, cases};
 
-cases!(images_sampling: nearest, linear, whole_coordinates, one_texel, no_sampler, wild_coordinates);
+cases!(images_sampling: nearest, linear, whole_coordinates, one_texel, along_rows, no_sampler, wild_coordinates);
 
 /// Not a whole number of vectors.
 const POINTS: usize = 333;
@@ -131,6 +131,33 @@ fn one_texel(context: &Context) -> Outcome {
     let bench = Bench::load(context, OWN)?;
     let geometry = Geometry { shape: Shape::d2(1, 1), ..PLANE };
     all_modes(Filter::Linear).try_for_each(|modes| bench.check_sampler(geometry, modes))
+}
+
+/// Rows are stretched, shrunk and reversed, and run over both ends of the image.
+fn along_rows(context: &Context) -> Outcome {
+    const ITEMS: [usize; 2] = [96, 4];
+    let (bench, queue) = (Bench::load(context, OWN)?, &context.queue);
+    let picture = Picture::noise(Geometry { shape: Shape::d2(77, 3), ..PLANE }, Format::RGBA8);
+    let (image, mut out) =
+        (bench.upload(&picture)?, queue.buffer::<[Point; 2]>(ITEMS[0] * ITEMS[1])?);
+    let walks = [(0.375f32, -2.0f32), (1.0, -5.25), (1.875, -9.0), (2.125, 0.0), (-1.0, 80.0)];
+    for modes in Filter::ALL.iter().map(|&filter| Modes::pixels(Addressing::ClampToEdge, filter)) {
+        for (scale, start) in walks {
+            let range = Range::new(ITEMS).group([32, 1]);
+            bench.run("follow", range, (&image, modes.sampler(), scale, start, &mut out))?;
+            for (index, [sampled, shifted]) in queue.download(&out)?.into_iter().enumerate() {
+                let (x, y) = (index % ITEMS[0], index / ITEMS[0]);
+                let what = || format!("{modes:?} by {scale} at {x}, {y}");
+                let point = [start + scale * x as f32, y as f32 - 0.25, 0.0, 0.0];
+                let (expected, slack) =
+                    (picture.sample(modes, point), bench.tolerance(modes.filter));
+                assert_near(sampled.map(f64::from), expected, slack, what);
+                let expected = picture.texel([x as i64 - 3, y as i64 - 1, 0]);
+                assert_near(shifted.map(f64::from), expected, 0.0, what);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn no_sampler(context: &Context) -> Outcome {

@@ -1,8 +1,6 @@
 //! The reader is given damaged text, as a faulty clang might write.
 
-use std::time::Duration;
-
-use crate::{Clang, Options, Profile, Request, invocation};
+use crate::{Clang, Options, Profile, Request};
 
 const SOURCE: &str = r#"
     typedef struct { char c; float3 v; global int *p; } S;
@@ -23,7 +21,7 @@ fn damaged_text_is_an_error_or_a_valid_module() {
     let (options, profile) = (Options::parse("-cl-std=CL3.0").unwrap(), Profile::default());
     let request = Request::new(SOURCE.as_bytes(), &options, &profile);
     let clang = Clang::find().unwrap();
-    let text = invocation::run(clang.program(), &request, Duration::from_secs(60)).unwrap().text;
+    let text = clang.run(&request, &[]).unwrap().text;
     super::module(&text, &request).unwrap();
 
     let words: Vec<_> = text.split_inclusive([' ', '\n', ',', '(', ')', '<', '>']).collect();

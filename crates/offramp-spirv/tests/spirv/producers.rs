@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use offramp_clc::{Clang, Options, Profile, Request};
+use offramp_clc::{Clang, Keep, Options, Profile, Request};
 use offramp_ir::{ArgKind, KernelInfo, Module, Qualifiers, Relocation, Space};
 
 use crate::tools::{assert_has, round_trip, run};
@@ -155,6 +155,26 @@ fn images_and_samplers_keep_their_types_and_modes() {
         ];
         assert_has(&round_trip(&module, "opencl2.0"), &operations);
     }
+}
+
+#[test]
+fn images_and_samplers_pass_between_modules() {
+    let look = "float4 look(image2d_t image, sampler_t sampler, sampler_t unused)";
+    let library = format!("{look} {{ return read_imagef(image, sampler, (int2)0); }}");
+    let client = format!(
+        "{look}; constant sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+        kernel void k(image2d_t image, global float4 *out) {{ *out = look(image, edge, edge); }}"
+    );
+    let (options, profile) = (Options::default(), Profile::default());
+    let parts = [library, client].map(|source| {
+        let request =
+            Request { keep: Keep::Exports, ..Request::new(source.as_bytes(), &options, &profile) };
+        let module = Clang::named("clang-22").unwrap().compile(&request).unwrap().module;
+        round_trip(&module, "opencl1.2")
+    });
+    let mut linked = offramp_ir::link(parts).unwrap();
+    offramp_ir::passes::optimize_module(&mut linked).unwrap();
+    assert_has(&linked, &["kernel @k", "image(sample 2d read_only) v, i32 18"]);
 }
 
 #[test]
