@@ -12,8 +12,9 @@ use crate::victim::{Ending, Order};
 
 /// Tests that fork or compare results of arithmetic, and make no backend call that others do not.
 const LEFT_OUT: [&str; 3] = ["forks::", "math::", "differential::"];
-/// Tests that expect a GPU to take a vendor's code, which the mock does not.
-const NOT_FOR_THE_MOCK: [&str; 2] = ["programs::bad_bytes", "programs::foreign_binaries"];
+/// Tests that expect a GPU to have a vendor's name or to take a vendor's code.
+const NOT_FOR_THE_MOCK: [&str; 3] =
+    ["info::names_find", "programs::bad_bytes", "programs::foreign_binaries"];
 /// Of the tests that compile kernels, the quick sweep takes these.
 const QUICK_COMPILED: [&str; 2] = ["linkage::", "tracking::"];
 
