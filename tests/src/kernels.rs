@@ -78,6 +78,7 @@ pub fn build(directory: &Path) -> Result<()> {
     build_nvidia(directory)?;
     crate::portable::build(directory)?;
     crate::images::build(directory)?;
+    crate::checked::build(directory)?;
     build_amd(directory)
 }
 

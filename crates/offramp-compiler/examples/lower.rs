@@ -1,6 +1,6 @@
 //! Prints the kernels of OpenCL C or SPIR-V files as a code generator receives them.
 //!
-//! `lower [--gpu] [--group X,Y,Z] [--quiet] FILE...`
+//! `lower [--gpu] [--check] [--group X,Y,Z] [--quiet] FILE...`
 
 use std::error::Error;
 use std::path::Path;
@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use offramp_compiler::cache::Cache;
 use offramp_compiler::ir::Vectors;
+use offramp_compiler::ir::check::Mode;
 use offramp_compiler::{Arch, Module, Program, Target, Variant, clc};
 
 fn load(path: &Path) -> Result<Module, Box<dyn Error>> {
@@ -35,6 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
         match arg.as_str() {
+            "--check" => variant.check = Mode::Bounds,
             "--quiet" => quiet = true,
             "--gpu" => {
                 target = Target {

@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const INVARIANT = 1 << 11;
         /// The load may race with a write. It gives one value all the same, and is not repeated.
         const RACY = 1 << 12;
+        /// The branch hardly ever takes its first target.
+        const RARE = 1 << 13;
         /// All that `-cl-fast-relaxed-math` allows.
         const FAST = 0b11_1111_1100;
     }

@@ -87,7 +87,7 @@ impl Instrumenter<'_> {
 
     /// Checks an access to one origin against a window, and gives the pointer to use.
     fn check_index(&mut self, b: &mut Builder<'_>, access: &Access, origin: u32) -> Value {
-        let extent = self.trace.origins[origin as usize].fixed_extent();
+        let extent = self.extents[origin as usize];
         let has_room = extent.is_some() || self.ledger.checks.inputs.len() < MAX_INPUTS;
         let Some(bytes) = b.func.as_const(access.bytes).filter(|&bytes| has_room && bytes > 0)
         else {

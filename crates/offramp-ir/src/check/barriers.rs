@@ -1,13 +1,13 @@
 //! Finds the barriers that only some work-items reach, without ever waiting at one.
 //!
-//! If the whole group provably reaches each barrier together, nothing changes. Otherwise every
-//! barrier and every return leads to one *meeting*, which all work-items therefore reach. There they
-//! compare where they came from, and go on from that place only if they agree.
+//! If the whole group provably reaches each barrier together, nothing changes. Otherwise the
+//! work-items compare their *stops*: the barrier that each has come to, or the end of the kernel.
 
 use super::{Ledger, Test};
 use crate::vectorize::{Divergence, Lanes};
 use crate::{
-    Block, Builder, Fences, Flags, Function, IntCmp, Loc, Op, Scope, Type, Value, cfg, passes,
+    BinaryOp, Block, Builder, Fences, Flags, Function, IntCmp, Loc, Op, Scope, Type, Value, cfg,
+    passes,
 };
 
 fn is_barrier(func: &Function, value: Value) -> bool {
@@ -30,12 +30,73 @@ fn are_uniform(func: &Function) -> bool {
     })
 }
 
-/// Makes the group meet at each barrier, unless it is sure to. Says whether anything changed.
-pub(super) fn check_barriers(func: &mut Function, ledger: &mut Ledger<'_>) -> bool {
+/// Checks that the group agrees on each stop, unless it is sure to. Says whether anything changed.
+pub(super) fn check_barriers(func: &mut Function, ledger: &mut Ledger<'_>, is_host: bool) -> bool {
     if !func.placed().any(|value| is_barrier(func, value)) || are_uniform(func) {
         return false;
     }
     let exit = cfg::unify_returns(func);
+    if is_host {
+        compare_in_turn(func, ledger);
+    } else {
+        meet_at_one_barrier(func, ledger, exit);
+    }
+    func.compact();
+    passes::promote_slots(func);
+    passes::make_reducible(func);
+    true
+}
+
+fn barrier(b: &mut Builder<'_>, memory: Scope, fences: Fences) {
+    b.push(Op::Barrier { execution: Scope::WorkGroup, memory, fences }, Type::VOID, &[]);
+}
+
+/// On the host, work-items come to their stops one after another and never wait. So each compares
+/// its stop with that of the one before, unless that was an earlier one.
+fn compare_in_turn(func: &mut Function, ledger: &mut Ledger<'_>) {
+    // A stop is a count of stops, a bit for the end, and the site of the group's latest barrier.
+    const ONE_STOP: u64 = 1 << 32;
+    const END: u64 = 1 << 31;
+    const SITE: u64 = END - 1;
+    let (count, end) = (Builder::new(func).slot(8, 8), ledger.add_site(Test::End, Loc::default()));
+    func.rewrite(|b, value| {
+        let site = match b.func[value].op {
+            Op::Return => end,
+            _ if is_barrier(b.func, value) => ledger.add_site(Test::Barrier, b.loc),
+            _ => return None,
+        };
+        let (cell, passed) = (ledger.scratch(b), b.load(Type::I64, count, 8));
+        let reached = b.binary_imm(BinaryOp::Add, passed, ONE_STOP);
+        b.store(count, reached, 8);
+        let other = b.load(Type::I64, cell, 8);
+        let latest = b.binary_imm(BinaryOp::And, other, SITE);
+        let ending = b.binary_imm(BinaryOp::Or, reached, END);
+        let ending = b.binary(BinaryOp::Or, ending, latest);
+        let own =
+            if site == end { ending } else { b.binary_imm(BinaryOp::Or, reached, site.into()) };
+        let (is_current, differs) =
+            (b.icmp(IntCmp::Uge, other, reached), b.icmp(IntCmp::Ne, other, own));
+        let failed = b.binary(BinaryOp::And, is_current, differs);
+
+        let [site, end] = [site, end].map(|site| b.constant(Type::I32, site.into()));
+        let (has_ended, latest) =
+            (b.icmp(IntCmp::Eq, other, ending), b.resize(latest, Type::I32, false));
+        let others_site = b.select(has_ended, end, latest);
+        ledger.check(b, Test::Meeting, failed, &[site, others_site]);
+        b.store(cell, own, 8);
+        None
+    });
+    func.prepend(|b| {
+        let (cell, zero) = (ledger.scratch(b), b.constant(Type::I64, 0));
+        b.store(count, zero, 8);
+        b.store(cell, zero, 8);
+        barrier(b, Scope::WorkGroup, Fences::LOCAL);
+    });
+}
+
+/// A GPU may hang at a barrier that some never reach. So every stop leads to one barrier, which all
+/// therefore do reach, and they go on from their stop only if they agree on it.
+fn meet_at_one_barrier(func: &mut Function, ledger: &mut Ledger<'_>, exit: Block) {
     let (mut widest, mut all_fences) = (Scope::WorkGroup, Fences::LOCAL);
     // Each stop's site, the block that ends at it, and the block after it.
     let mut stops = Vec::new();
@@ -67,22 +128,16 @@ pub(super) fn check_barriers(func: &mut Function, ledger: &mut Ledger<'_>) -> bo
         let site = b.constant(Type::I32, site.into());
         b.func[own].add_incoming(before, site);
     }
-    let barrier = |memory, fences| Op::Barrier { execution: Scope::WorkGroup, memory, fences };
     let cell = ledger.scratch(&mut b);
     b.store(cell, own, 4);
-    b.push(barrier(widest, all_fences), Type::VOID, &[]);
+    barrier(&mut b, widest, all_fences);
     let agreed = b.load(Type::I32, cell, 4);
     let differs = b.icmp(IntCmp::Ne, own, agreed);
     ledger.check(&mut b, Test::Meeting, differs, &[own, agreed]);
     // Nobody may write the cell again until all have read it.
-    b.push(barrier(Scope::WorkGroup, Fences::LOCAL), Type::VOID, &[]);
+    barrier(&mut b, Scope::WorkGroup, Fences::LOCAL);
     let cases: Vec<_> = stops.iter().map(|&(site, _, after)| (site.into(), after)).collect();
     b.switch(agreed, &cases[..cases.len() - 1], end);
     b.block = end;
     b.ret(None);
-
-    func.compact();
-    passes::promote_slots(func);
-    passes::make_reducible(func);
-    true
 }

@@ -5,15 +5,16 @@
 
 use std::mem::offset_of;
 
+use rustc_hash::FxHashSet;
+
+use super::batches::{Batch, any_lane};
+use super::spread::for_rare_path;
 use super::{DETAILS, Input, Ledger, Record};
 use crate::lower::{Hidden, Variant, linear_id};
 use crate::{
     AtomicOp, BinaryOp, Block, Builder, Flags, Function, IntCmp, Op, Order, Register, Scope, Space,
-    Type, Value,
+    Type, Value, passes,
 };
-
-/// How many instructions may wait for a later check to go first.
-const MAX_DELAYED: usize = 256;
 
 /// The code for the checks whose operands have one list of types. It starts with a phi for each.
 struct Handler {
@@ -28,23 +29,17 @@ pub(super) fn expand_checks(
     variant: &Variant,
     is_host: bool,
 ) {
-    let mut handlers: Vec<Handler> = Vec::new();
+    let is_check = |value: Value| matches!(func[value].op, Op::Check(_));
+    let pairs = func.placed().zip(func.placed().skip(1));
+    let followed: FxHashSet<_> =
+        pairs.filter(|&(x, y)| is_check(x) && is_check(y)).map(|pair| pair.0).collect();
+    let (mut handlers, mut checks) = (Vec::new(), Vec::new());
     func.rewrite(|b, value| {
-        let Op::Check(site) = b.func[value].op else { return None };
-        let mut operands = b.func[value].args.to_vec();
-        let (cold, next) = (b.add_block(), b.add_block());
-        let (failed, lanes) = any_lane(b, operands[0]);
-        b.branch(failed, cold, next);
-        b.block = cold;
-        operands[0] = lanes;
-        operands.insert(1, b.constant(Type::I32, site.into()));
-        let operands: Vec<_> = operands.into_iter().map(|x| unsplat(b.func, x)).collect();
-        let handler = handler_for(b, &mut handlers, &operands);
-        for (phi, operand) in b.func.phis(handler).to_vec().into_iter().zip(operands) {
-            b.func[phi].add_incoming(cold, operand);
+        let Op::Check(_) = b.func[value].op else { return None };
+        checks.push(value);
+        if !followed.contains(&value) {
+            expand_batch(b, &std::mem::take(&mut checks), &mut handlers, is_host);
         }
-        b.jump(handler);
-        b.block = next;
         Some(value)
     });
     if handlers.is_empty() {
@@ -67,30 +62,41 @@ pub(super) fn expand_checks(
     }
     b.block = report;
     write_record(&mut b, ledger, variant, words, is_host);
+    // Or the rare paths would come to share the vectors that they have just stopped using.
+    passes::remove_dead_code(func);
 }
 
-/// Whether any lane has failed, and a mask that holds the lanes that have, if any has.
-fn any_lane(b: &mut Builder<'_>, failed: Value) -> (Value, Value) {
-    if !b.ty(failed).is_vector() {
-        return (failed, b.constant(Type::I1, 1));
+/// One branch on the common path, to code that finds out which of `checks` has failed, if any has.
+fn expand_batch(b: &mut Builder<'_>, checks: &[Value], handlers: &mut Vec<Handler>, is_host: bool) {
+    let batch = Batch::new(b.func, checks, is_host);
+    let (may_fail, mut rare, next) = (batch.may_fail(b), b.add_block(), b.add_block());
+    b.push_with(Op::Branch([rare, next]), Type::VOID, &[may_fail], Flags::RARE);
+    for position in 0..checks.len() {
+        b.block = rare;
+        let (check, failed) = batch.exact(b, position);
+        let is_last = position + 1 == checks.len();
+        if !is_last || !batch.is_exact(b.func) {
+            let (any, exit) = (any_lane(b, failed), b.add_block());
+            rare = if is_last { next } else { b.add_block() };
+            b.branch(any, exit, rare);
+            b.block = exit;
+        }
+        leave(b, check, failed, handlers);
     }
-    // The vectoriser's first operand is the mask of its block, in which some lane is active.
-    if let (Op::Binary(BinaryOp::And), &[active, own]) =
-        (&b.func[failed].op, &b.func[failed].args[..])
-        && b.func[own].op == Op::Splat
-    {
-        return (b.func[own].args[0], active);
-    }
-    (b.push(Op::Any, Type::I1, &[failed]), failed)
+    b.block = next;
 }
 
-/// The scalar that all lanes of `value` hold, or else `value`.
-fn unsplat(func: &mut Function, value: Value) -> Value {
-    match func[value].op {
-        Op::Splat => func[value].args[0],
-        Op::Const(bits) => func.constant(func.ty(value).element(), bits),
-        _ => value,
+/// Ends the block with a jump to the handler for `check`, which has failed in these lanes.
+fn leave(b: &mut Builder<'_>, check: Value, lanes: Value, handlers: &mut Vec<Handler>) {
+    let Op::Check(site) = b.func[check].op else { return };
+    let lanes = if b.ty(lanes).is_vector() { lanes } else { b.constant(Type::I1, 1) };
+    let given = [&[lanes, b.constant(Type::I32, site.into())], &b.func[check].args[1..]].concat();
+    let operands: Vec<_> = given.into_iter().map(|operand| for_rare_path(b, operand)).collect();
+    let handler = handler_for(b, handlers, &operands);
+    for (phi, operand) in b.func.phis(handler).to_vec().into_iter().zip(operands) {
+        b.func[phi].add_incoming(b.block, operand);
     }
+    b.jump(handler);
 }
 
 fn handler_for(b: &mut Builder<'_>, handlers: &mut Vec<Handler>, operands: &[Value]) -> Block {
@@ -176,34 +182,4 @@ pub(super) fn has_failed(b: &mut Builder<'_>, ledger: &mut Ledger<'_>) -> Value 
     let load = Op::Load { align: Type::I64.bytes() };
     let claimed = b.push_with(load, Type::I64, &[record], Flags::VOLATILE);
     b.icmp_imm(IntCmp::Ne, claimed, 0)
-}
-
-/// Moves each check ahead of the loads and arithmetic before it that it does not need. A GPU's
-/// assembler cannot move a load across a branch, and loads that are together wait together.
-pub(super) fn advance_checks(func: &mut Function) {
-    let mut is_needed = vec![false; func.value_count()];
-    for block in func.blocks() {
-        let (mut done, mut delayed) = (Vec::new(), Vec::<Value>::new());
-        for value in std::mem::take(&mut func[block].insts) {
-            let inst = &func[value];
-            if matches!(inst.op, Op::Check(_)) {
-                is_needed[value.index()] = true;
-                for &user in std::iter::once(&value).chain(delayed.iter().rev()) {
-                    if is_needed[user.index()] {
-                        func[user].args.iter().for_each(|arg| is_needed[arg.index()] = true);
-                    }
-                }
-                let is_load = |each: &Value| !func[*each].op.is_pure();
-                let waits = delayed.iter().any(|each| is_needed[each.index()] && is_load(each));
-                done.extend(delayed.extract_if(.., |each| waits || is_needed[each.index()]));
-            } else if inst.has_effect() || inst.op.is_phi() || delayed.len() == MAX_DELAYED {
-                done.append(&mut delayed);
-            } else {
-                delayed.push(value);
-                continue;
-            }
-            done.push(value);
-        }
-        func[block].insts = done;
-    }
 }

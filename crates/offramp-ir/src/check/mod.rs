@@ -12,6 +12,7 @@
 
 mod access;
 mod barriers;
+mod batches;
 mod exits;
 mod harden;
 mod images;
@@ -21,6 +22,7 @@ mod lookup;
 mod parts;
 mod race;
 mod ranges;
+mod spread;
 mod survey;
 mod trace;
 mod waits;
@@ -35,8 +37,8 @@ pub use self::survey::{Survey, survey};
 use self::trace::{Source, Trace};
 use crate::lower::{self, Launch, Variant};
 use crate::{
-    Block, Builder, Function, Global, KernelInfo, Loc, Op, Result, Scope, Space, Target, Type,
-    Value, passes,
+    ArgInfo, ArgKind, Block, Builder, Function, Global, KernelInfo, Loc, Op, Result, Scope, Space,
+    Target, Type, Value, passes,
 };
 
 /// What a kernel checks as it runs.
@@ -123,6 +125,8 @@ struct Instrumenter<'a> {
     exposed: Vec<u32>,
     twins: parts::Twins,
     is_safe: bool,
+    /// For each origin, its extent if the variant fixes that.
+    extents: Vec<Option<Extent>>,
 }
 
 impl Instrumenter<'_> {
@@ -201,13 +205,24 @@ impl<'a> Checker<'a> {
         let origin =
             |root| if let Source::One(origin) = trace.source(root) { Some(origin) } else { None };
         let exposed = trace.exposed(func).into_iter().filter_map(origin).collect();
+        let extents = trace.origins.iter().map(|one| self.known_extent(one, info)).collect();
         let ledger = Ledger { checks: &mut self.checks, launch };
         let twins = parts::Twins::default();
-        let mut instrumenter = Instrumenter { ledger, trace, exposed, twins, is_safe };
+        let mut instrumenter = Instrumenter { ledger, trace, exposed, twins, is_safe, extents };
         instrumenter.run(func, self.variant.check.finds_races() && self.target.is_host())?;
         self.checks.origins = instrumenter.trace.origins;
         self.tidy(func, globals);
         Ok(())
+    }
+
+    fn known_extent(&self, origin: &Origin, info: &KernelInfo) -> Option<Extent> {
+        let (OriginKind::Argument(index), Space::Local) = (origin.kind, origin.space) else {
+            return origin.fixed_extent();
+        };
+        let is_local = |arg: &&ArgInfo| arg.kind == ArgKind::Pointer(Space::Local);
+        let earlier = info.args[..index as usize].iter().filter(is_local).count();
+        let size = *self.variant.local_sizes.get(earlier)?;
+        Some(Extent::new(lower::LOCAL_ALIGN.into(), size as u64, true))
     }
 
     fn tidy(&self, func: &mut Function, globals: &[Global]) {
@@ -225,7 +240,7 @@ impl<'a> Checker<'a> {
         }
         let mut ledger = Ledger { checks: &mut self.checks, launch };
         waits::limit_waits(func, &mut ledger);
-        if barriers::check_barriers(func, &mut ledger) {
+        if barriers::check_barriers(func, &mut ledger, self.target.is_host()) {
             passes::clean_up(func, &[]);
         }
         if self.target.is_host() {
@@ -239,12 +254,10 @@ impl<'a> Checker<'a> {
         if is_safe {
             harden::mark_racy_loads(func);
         }
-        if !is_host {
-            exits::advance_checks(func);
-            if is_safe {
-                harden::pin_address_loads(func);
-            }
+        if is_safe && !is_host {
+            harden::pin_address_loads(func);
         }
+        batches::advance_checks(func);
         let mut ledger = Ledger { checks: &mut self.checks, launch };
         exits::expand_checks(func, &mut ledger, self.variant, is_host);
         if is_host {

@@ -56,7 +56,7 @@ impl Instrumenter<'_> {
 
     pub(super) fn part_of_origin(&mut self, b: &mut Builder<'_>, index: u32, part: Part) -> Value {
         let origin = &self.trace.origins[index as usize];
-        let (space, extent) = (origin.space, origin.fixed_extent());
+        let (space, extent) = (origin.space, self.extents[index as usize]);
         let known = match (part, extent) {
             (Part::Offset, _) => 0,
             (Part::Origin, _) => index.into(),

@@ -123,6 +123,8 @@ impl Clock {
         b.store(self.acquired, zero, 8);
         let [start, end] =
             [Input::Scratch, Input::ScratchEnd].map(|input| ledger.read(b, input, Type::I64));
+        // The first word is for the check of barriers, which may be in use by now.
+        let start = b.binary_imm(BinaryOp::Add, start, GROUP_ACQUIRED as u64);
         let item = b.query(Query::LocalLinearId, 0);
         let is_first = b.icmp_imm(IntCmp::Eq, item, 0);
         let (end, step) = (b.select(is_first, end, start), b.constant(Type::I64, 8));

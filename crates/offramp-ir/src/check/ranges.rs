@@ -144,12 +144,22 @@ impl Ranges<'_> {
                 continue;
             }
             let Range(least, greatest) = self.at(other, from, depth);
-            let strict = i128::from(matches!(cmp, IntCmp::Slt | IntCmp::Ult | IntCmp::Sgt));
+            let strict =
+                i128::from(matches!(cmp, IntCmp::Slt | IntCmp::Ult | IntCmp::Sgt | IntCmp::Ugt));
             let allowed = match cmp {
                 IntCmp::Eq => Range(least, greatest),
                 IntCmp::Slt | IntCmp::Sle => Range(range.0, greatest - strict),
                 IntCmp::Sgt | IntCmp::Sge => Range(least + strict, range.1),
                 IntCmp::Ult | IntCmp::Ule if least >= 0 => Range(0, greatest - strict),
+                IntCmp::Ugt | IntCmp::Uge if least >= 0 && range.0 >= 0 => {
+                    Range(least + strict, range.1)
+                }
+                IntCmp::Ne if (least, greatest) == (range.0, range.0) => {
+                    Range(range.0 + 1, range.1)
+                }
+                IntCmp::Ne if (least, greatest) == (range.1, range.1) => {
+                    Range(range.0, range.1 - 1)
+                }
                 _ => continue,
             };
             // Nothing is left only in code that never runs, where any range will do.

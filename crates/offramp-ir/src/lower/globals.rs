@@ -12,7 +12,7 @@ const MAX_EMBEDDED_BYTES: u64 = 64 << 10;
 /// The most bytes that a program's variables, or a kernel's local variables, may take.
 const MAX_BYTES: u64 = 1 << 30;
 /// The alignment of local memory.
-const LOCAL_ALIGN: u32 = 128;
+pub(crate) const LOCAL_ALIGN: u32 = 128;
 /// What PTX lets a kernel declare. More must be asked for at launch.
 const MAX_PTX_STATIC_LOCAL_BYTES: u32 = 48 << 10;
 

@@ -28,6 +28,8 @@ pub struct Variant {
     pub bindings: Bindings,
     /// What it checks as it runs.
     pub check: Mode,
+    /// The size of each `local` pointer's memory, so that checks of it fold. Empty when unknown.
+    pub local_sizes: Vec<usize>,
 }
 
 impl Variant {

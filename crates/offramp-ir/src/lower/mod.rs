@@ -5,6 +5,7 @@ mod globals;
 mod launch;
 mod queries;
 
+pub(crate) use globals::LOCAL_ALIGN;
 pub use globals::{Variable, Variables, local_bytes};
 pub use launch::{Bindings, Buffers, Geometry, Hidden, Launch, Param, Variant, lay_out_params};
 pub(crate) use queries::{group_items, linear_id, register};

@@ -22,6 +22,7 @@ pub(in crate::program) struct Census(Mutex<Option<Arc<Allocations>>>);
 
 impl Census {
     pub(super) fn current(&self, device: Device) -> Arc<Allocations> {
+        memory::start_checking();
         let is_current =
             |known: &Arc<Allocations>| known.generation == memory::allocations_generation();
         let known = self.0.lock().clone().filter(is_current);

@@ -10,7 +10,7 @@ mod watch;
 use std::sync::{Arc, OnceLock};
 
 pub use offramp_compiler::ir::check::Mode as Check;
-use offramp_core::{Error, Result, setting};
+use offramp_core::{Error, Result, fork, setting};
 
 pub(super) use self::extents::Census;
 pub(super) use self::watch::{Watch, report_faults};
@@ -42,16 +42,21 @@ pub(crate) fn check_setting() -> Result<Check> {
         _ => None,
     };
     let read = || setting::read("OFFRAMP_CHECK", "`0`, `1` or `race`", parse);
-    SETTING.get_or_init(|| read().map(Option::unwrap_or_default)).clone()
+    fork::get_or_init(&SETTING, || read().map(Option::unwrap_or_default))?.clone()
+}
+
+/// Starts the quarantine of freed memory, unless kernels of this mode never meet a bare address.
+fn note_use(check: Check) {
+    if check != Check::Off && !check.is_safe() {
+        memory::start_checking();
+    }
 }
 
 impl Program {
     /// The same code and variables, with kernels that are as [`Kernel::with_check`] makes them.
     #[must_use]
     pub fn with_check(&self, check: Check) -> Self {
-        if check != Check::Off {
-            memory::start_checking();
-        }
+        note_use(check);
         Self { check, ..self.clone() }
     }
 }
@@ -88,7 +93,7 @@ impl Kernel {
         {
             return Err(Error::Unsupported(refusal.clone()));
         }
-        memory::start_checking();
+        note_use(check);
         Ok(self.checking(Body::Portable(Arc::clone(program), *index), check))
     }
 

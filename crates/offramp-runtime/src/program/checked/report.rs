@@ -90,6 +90,10 @@ impl Report<'_> {
                 (format!("out-of-range image {}", noun(action)), deed)
             }
             Test::Race(action) => self.race(action, first, second, Stamp(third as u64)),
+            Test::Meeting if first == second => {
+                let deed = format!("{} less often than another of its group", self.stop(first));
+                ("divergent barrier".into(), deed)
+            }
             Test::Meeting => {
                 let (own, other) = (self.stop(first), self.stop(second));
                 ("divergent barrier".into(), format!("{own}, while another of its group {other}"))
@@ -163,7 +167,7 @@ impl Report<'_> {
     /// Where a work-item that came to the meeting from the site `index` was.
     fn stop(&self, index: i64) -> String {
         match self.site(index).filter(|site| site.test == Test::Barrier) {
-            Some(site) => format!("waits at the barrier at {}", self.place(site)),
+            Some(site) => format!("reaches the barrier at {}", self.place(site)),
             None => "has finished".into(),
         }
     }

@@ -15,7 +15,7 @@ use super::{Portable, images, printf};
 use crate::memory::INLINE_USES;
 use crate::program::args::{ArgBlock, mismatch};
 use crate::program::checked::{Watch, report_faults};
-use crate::program::{Bounds, FaultHook, Kernel, ParamKind, Range, range};
+use crate::program::{Bounds, Check, FaultHook, Kernel, ParamKind, Range, range};
 use crate::timeline::Op;
 use crate::trace::Work;
 use crate::{Access, Blocking, ImageArg, Queue, Use};
@@ -127,6 +127,9 @@ impl Portable {
         let Some(plan) = self.plan(index, kernel, range)? else { return Ok(()) };
         let mut wanted = Variant::default();
         (wanted.general, wanted.check) = (plan.general, kernel.check());
+        if let Some(call) = call.filter(|_| wanted.check != Check::Off) {
+            wanted.local_sizes = call.local.to_vec();
+        }
         if kernel.0.signature.has_bindings {
             let Some(call) = call else { return Ok(()) };
             wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
@@ -152,6 +155,9 @@ impl Portable {
         (wanted.general, wanted.check) = (plan.general, call.kernel.check());
         if call.kernel.0.signature.has_bindings {
             wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
+        }
+        if wanted.check != Check::Off {
+            wanted.local_sizes = call.local.to_vec();
         }
         let mut pieces = Pieces {
             portable: self,

@@ -58,6 +58,7 @@ impl Module {
         let _span = trace::compile(format_args!("compile OpenCL C"));
         let prepare = || {
             if let Some(Ok(generator)) = device.map(Device::generator) {
+                let _whole = fork::postpone();
                 generator.code.prepare();
             }
         };

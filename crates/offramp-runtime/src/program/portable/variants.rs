@@ -59,34 +59,44 @@ impl Portable {
         group: [u32; 3],
         wanted: &mut Variant,
     ) -> Result<&Compiled> {
-        let variants = &self.variants[kernel];
         wanted.group_size = Some(group);
-        if let Some(compiled) = variants.find(wanted) {
-            return Ok(compiled);
+        match self.variants[kernel].find(wanted) {
+            Some(compiled) => Ok(compiled),
+            None => self.choose(kernel, groups, group, wanted),
         }
-        if wanted.general && wanted.check.finds_races() && self.generator.target.is_host() {
-            // Pieces that run the same code can share one shadow.
-            wanted.group_size = None;
-            return self.variant(kernel, wanted);
-        }
+    }
+
+    /// Compiles `special` if that is worth it, and otherwise gives the variant that launches share.
+    fn choose(
+        &self,
+        kernel: usize,
+        groups: [u32; 3],
+        group: [u32; 3],
+        special: &Variant,
+    ) -> Result<&Compiled> {
+        let (variants, mut shared) = (&self.variants[kernel], Variant::default());
+        (shared.general, shared.check) = (special.general, special.check);
+        shared.bindings.clone_from(&special.bindings);
         let is_alike = |one: &&Compiled| {
-            one.variant.bindings == wanted.bindings && one.variant.check == wanted.check
+            one.variant.bindings == special.bindings && one.variant.check == special.check
         };
         let count = variants.iter().filter(is_alike).count();
         let items =
             groups.iter().chain(&group).fold(1, |items: u64, &n| items.saturating_mul(n.into()));
-        wanted.group_size = None;
         let is_worth_it = (items >= LARGE_LAUNCH && count < MOST_VARIANTS)
-            || (count < FEW_VARIANTS && variants.find(wanted).is_none());
-        if !is_worth_it {
-            let compiled = self.variant(kernel, wanted)?;
-            // Code for one size is made to fit it, by spilling registers if need be.
-            if group.iter().product::<u32>() <= compiled.entry.limits.max_group_size {
-                return Ok(compiled);
-            }
+            || (count < FEW_VARIANTS && variants.find(&shared).is_none());
+        // Only pieces that run the same code can find races with each other.
+        let must_share = special.general && special.check.finds_races();
+        if is_worth_it && !must_share {
+            return self.variant(kernel, special);
         }
-        wanted.group_size = Some(group);
-        self.variant(kernel, wanted)
+        let compiled = self.variant(kernel, &shared)?;
+        if group.iter().product::<u32>() <= compiled.entry.limits.max_group_size {
+            return Ok(compiled);
+        }
+        // Code for one size is made to fit it, by spilling registers if need be.
+        shared.group_size = Some(group);
+        self.variant(kernel, &shared)
     }
 
     /// The code that answers questions about `kernel` when no launch is in view, and the bytes of
