@@ -8,9 +8,9 @@
 /// Defines one entry point.
 macro_rules! entry_point {
     (@call $name:ident $body:path, $($arg:ident $($more:ident)*),*) => {
-        // SAFETY: the C caller promises what OpenCL demands of each argument, and the values are
-        // kept no longer than it allows.
         $crate::ffi::guard(stringify!($name), || $body($(
+            // SAFETY: the C caller promises what OpenCL demands of each argument, and the values
+            // are kept no longer than it allows.
             unsafe { $crate::ffi::args::FromC::from_c(entry_point!(@join $arg $($more)*)) }?
         ),*))
     };
