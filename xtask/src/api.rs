@@ -10,7 +10,7 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
 
-use crate::workspace::{Profile, Workspace, output, run};
+use crate::workspace::{Profile, Workspace, output, run, write_file};
 
 const FACADE: &str = "offramp";
 const BUILD_HELPER: &str = "offramp-build";
@@ -29,8 +29,7 @@ pub(crate) fn check(workspace: &Workspace, write: bool) -> Result<()> {
     for (name, current) in rust(workspace)?.into_iter().chain(c(workspace)?) {
         let file = directory.join(format!("{name}.txt"));
         if write {
-            fs::create_dir_all(&directory)?;
-            fs::write(&file, current.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
+            write_file(&file, &current.iter().flat_map(|line| [line, "\n"]).collect::<String>())?;
         }
         let text = fs::read_to_string(&file).with_context(|| file.display().to_string())?;
         let recorded: Lines = text.lines().map(str::to_owned).collect();

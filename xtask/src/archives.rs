@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context as _, Result, ensure};
 
 use crate::dist::{self, HEADER, LIBOFFLOAD, OPENCL_DRIVER, REGISTRATION, TOOL};
-use crate::workspace::{Workspace, install_file, output, run};
+use crate::workspace::{Workspace, install_file, output, run, write_file};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const DOCUMENTS: [&str; 3] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
@@ -21,6 +21,12 @@ const DEBIAN_PLACES: [(&str, &str); 4] = [
     (LIBOFFLOAD, "usr/lib/offramp/libLLVMOffload.so.22.1"),
     (OPENCL_DRIVER, DEBIAN_DRIVER),
     (HEADER, "usr/include/offramp_host.h"),
+];
+/// Each shell, and where it looks for the tool's completions.
+const DEBIAN_COMPLETIONS: [(&str, &str); 3] = [
+    ("bash", "usr/share/bash-completion/completions/offramp"),
+    ("fish", "usr/share/fish/vendor_completions.d/offramp.fish"),
+    ("zsh", "usr/share/zsh/vendor-completions/_offramp"),
 ];
 /// Debian 12's plain `clang` is too old. Each of these brings a libLLVM for the host's kernels.
 const DEBIAN_CLANG: &str = "clang-22 | clang-21 | clang-20 | clang-19 | clang (>= 1:16)";
@@ -53,15 +59,18 @@ pub(crate) fn debian(workspace: &Workspace, layout: &Path) -> Result<PathBuf> {
     for (file, place) in DEBIAN_PLACES {
         install_file(&layout.join(file), &root.join(place))?;
     }
+    for (shell, place) in DEBIAN_COMPLETIONS {
+        let script = output(Command::new(layout.join(TOOL)).args(["completions", shell]))?;
+        write_file(&root.join(place), &script)?;
+    }
     copy_documents(workspace, &root.join(DEBIAN_DOCUMENTS))?;
     let copyright = format!("offramp is licensed under {}.\n", env!("CARGO_PKG_LICENSE"));
-    fs::write(root.join(DEBIAN_DOCUMENTS).join("copyright"), copyright)?;
+    write_file(&root.join(DEBIAN_DOCUMENTS).join("copyright"), &copyright)?;
     dist::register(root, &Path::new("/").join(DEBIAN_DRIVER))?;
 
     let architecture = output(Command::new("dpkg").arg("--print-architecture"))?;
     let control = control(root, architecture.trim())?;
-    fs::create_dir(root.join("DEBIAN"))?;
-    fs::write(root.join("DEBIAN/control"), control)?;
+    write_file(&root.join("DEBIAN/control"), &control)?;
     open_to_all(root)?;
 
     let package = layout.join(format!("offramp_{VERSION}_{}.deb", architecture.trim()));

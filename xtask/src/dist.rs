@@ -1,12 +1,11 @@
 //! The release layout.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::archives;
-use crate::workspace::{Profile, Workspace, install_file, run};
+use crate::workspace::{Profile, Workspace, install_file, run, write_file};
 
 pub(crate) const TOOL: &str = "bin/offramp";
 pub(crate) const LIBOFFLOAD: &str = "lib/libLLVMOffload.so.22.1";
@@ -68,7 +67,5 @@ fn lay_out(workspace: &Workspace, profile: Profile, dist: &Path) -> Result<()> {
 
 /// Writes the file under `root` that names `driver` to the OpenCL loader.
 pub(crate) fn register(root: &Path, driver: &Path) -> Result<()> {
-    let registration = root.join(REGISTRATION);
-    fs::create_dir_all(registration.with_file_name(""))?;
-    Ok(fs::write(registration, format!("{}\n", driver.display()))?)
+    write_file(&root.join(REGISTRATION), &format!("{}\n", driver.display()))
 }

@@ -63,7 +63,11 @@ enum Task {
     /// Run the MPI example on one, two and three local ranks, and compare the answers.
     Mpi,
     /// Make every package, and use offramp from those and from a git URL, outside the checkout.
-    Package,
+    Package {
+        /// Do not also build each package by itself.
+        #[arg(long)]
+        no_verify: bool,
+    },
     /// Lint each feature alone, and check which code generators are compiled.
     Features,
     /// Measure a cold build of the first example for each set of features.
@@ -103,7 +107,7 @@ fn main() -> Result<()> {
         Task::Dist { debug, check } => dist::build(&workspace, profile(debug), check),
         Task::Examples => examples::run_all(&workspace),
         Task::Mpi => examples::run_mpi(&workspace),
-        Task::Package => package::check(&workspace),
+        Task::Package { no_verify } => package::check(&workspace, !no_verify),
         Task::Features => features::check(&workspace),
         Task::Sizes { debug } => features::measure(&workspace, profile(debug)),
         Task::Api { write } => api::check(&workspace, write),

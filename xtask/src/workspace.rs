@@ -126,3 +126,10 @@ pub(crate) fn install_file(from: &Path, to: &Path) -> Result<()> {
     };
     install().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
 }
+
+/// Writes a file, and makes the directories that lead to it.
+pub(crate) fn write_file(path: &Path, text: &str) -> Result<()> {
+    let directory = fs::create_dir_all(path.parent().unwrap_or(path));
+    let written = directory.and_then(|()| fs::write(path, text));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}

@@ -23,7 +23,8 @@ default-features = false
 features = ["std", "driver", "dynamic-loading", "cuda-13000"]
 "#;
 
-pub(crate) fn check(workspace: &Workspace) -> Result<()> {
+/// With `verify`, Cargo also builds each package by itself, which takes longer than all the rest.
+pub(crate) fn check(workspace: &Workspace, verify: bool) -> Result<()> {
     let user = User::new(workspace)?;
     let url = format!("file://{}", snapshot(workspace)?.display());
     eprintln!("Using {url}");
@@ -32,7 +33,7 @@ pub(crate) fn check(workspace: &Workspace) -> Result<()> {
     user.run_first_kernel()?;
     let tool = install_tool(workspace, &user, &url)?;
 
-    let patches = package(workspace, &user.root().join("packages"))?;
+    let patches = package(workspace, &user.root().join("packages"), verify)?;
     let version = format!("version = {VERSION:?}");
     user.depend(&version, &version, &patches)?;
     user.run_first_kernel()?;
@@ -71,12 +72,12 @@ fn install_tool(workspace: &Workspace, user: &User<'_>, url: &str) -> Result<Pat
     Ok(tool)
 }
 
-/// Makes and verifies every package, and unpacks them in `directory`. Gives the lines of a manifest
+/// Makes every package, and unpacks them in `directory`. Gives the lines of a manifest
 /// that put them in the place of the registry's.
-fn package(workspace: &Workspace, directory: &Path) -> Result<String> {
+fn package(workspace: &Workspace, directory: &Path, verify: bool) -> Result<String> {
     eprintln!("Using the packages");
     let mut cargo = workspace.users_cargo("package", &workspace.root);
-    cargo.args(["--quiet", "--allow-dirty"]);
+    cargo.args(["--quiet", "--allow-dirty"]).args((!verify).then_some("--no-verify"));
     run(cargo.args(workspace.published.iter().map(|name| format!("--package={name}"))))?;
 
     fs::create_dir_all(directory)?;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, write_file};
 
 pub(super) const KERNEL: &str = include_str!("../../../examples/first/saxpy.cl");
 pub(super) const MAIN: &str = include_str!("../../../examples/first/main.rs");
@@ -37,9 +37,7 @@ impl<'a> User<'a> {
     }
 
     pub(super) fn write(&self, file: &str, text: &str) -> Result<()> {
-        let path = self.root().join(file);
-        fs::create_dir_all(path.parent().unwrap_or(&path))?;
-        Ok(fs::write(path, text)?)
+        write_file(&self.root().join(file), text)
     }
 
     /// Writes the build script.
