@@ -118,9 +118,8 @@ impl Track {
                 Err(_) => continue,
             }
             // SAFETY: both markers are timed, and the later one is complete.
-            if let Ok((start, end)) =
-                unsafe { clock::interval(self.device, &timed.start, &timed.end) }
-            {
+            let interval = unsafe { clock::interval(self.device, &timed.start, &timed.end) };
+            if let Ok((start, end)) = interval {
                 self.report(&timed.work, start, end, &mut read);
             }
         }
