@@ -168,6 +168,7 @@ impl<T: HandleKind> HandleTable<T> {
     ///
     /// # Errors
     /// [`Error::InvalidHandle`], here and in every method that takes a handle.
+    #[inline]
     pub fn get(&self, handle: Handle<T>) -> Result<T>
     where
         T: Clone,
@@ -177,6 +178,7 @@ impl<T: HandleKind> HandleTable<T> {
 
     /// Calls `read` on the object, which cannot be removed meanwhile. `read` must not block, nor
     /// use the same handle again.
+    #[inline]
     pub fn with<R>(&self, handle: Handle<T>, read: impl FnOnce(&T) -> R) -> Result<R> {
         let slot = self.slot(handle)?.read();
         match &slot.value {
@@ -223,6 +225,7 @@ impl<T: HandleKind> HandleTable<T> {
         Some(value)
     }
 
+    #[inline]
     fn slot(&self, handle: Handle<T>) -> Result<&RwLock<Slot<T>>> {
         let problem = match (handle.0 >> TAG_SHIFT) as u8 {
             tag if tag == T::TAG => match self.slot_at(handle.index()) {
@@ -236,6 +239,7 @@ impl<T: HandleKind> HandleTable<T> {
         Err(Error::InvalidHandle { expected: T::NAME, problem })
     }
 
+    #[inline]
     fn slot_at(&self, index: u32) -> Option<&RwLock<Slot<T>>> {
         let (chunk, offset) = locate(index);
         self.chunks[chunk].get().map(|slots| &slots[offset])
@@ -243,12 +247,14 @@ impl<T: HandleKind> HandleTable<T> {
 }
 
 /// The chunk that holds slot `index`, and the slot's place in it.
+#[inline]
 fn locate(index: u32) -> (usize, usize) {
     let chunk = (index / FIRST_CHUNK + 1).ilog2();
     let first = FIRST_CHUNK * ((1 << chunk) - 1);
     (chunk as usize, (index - first) as usize)
 }
 
+#[cold]
 fn mismatch<T: HandleKind>(slot: &Slot<T>, handle: Handle<T>) -> Error {
     let problem = if handle.generation() < slot.generation {
         HandleProblem::Destroyed

@@ -45,10 +45,15 @@ pub(crate) unsafe fn launch(
         // SAFETY: the caller vouches for the bytes.
         _ => unsafe { pointer::array(args, args_size, "ArgumentsData") }?,
     };
-    let device = DeviceObject::get(device)?.device;
+    let queue = QueueObject::get_optional(queue);
+    let device = match &queue {
+        // The handle of a live queue's device is live.
+        Ok(Some(object)) if object.device == device => object.queue.device(),
+        _ => DeviceObject::get(device)?.device,
+    };
     let symbol = SymbolObject::get(kernel)?;
     let sizes = sizes.read("LaunchSizeArgs")?;
-    let queue = QueueObject::get_optional(queue)?;
+    let queue = queue?;
     let kernel = kernel_on(device, symbol)?;
 
     let range = Range::groups(sizes.num_groups, sizes.group_size);

@@ -125,8 +125,9 @@ impl Block {
     #[inline]
     pub(super) fn give_to(&self, owner: Owner, size: usize) {
         self.size.store(size, Ordering::Relaxed);
-        // Either a thread that starts checking sees this, or this thread sees that it has started.
-        self.owner.store(owner as u8, Ordering::SeqCst);
+        self.owner.store(owner as u8, Ordering::Release);
+        // If checking has not started by now, its first census is a whole compile away.
+        std::sync::atomic::compiler_fence(Ordering::SeqCst);
         census::note_change();
     }
 
@@ -146,7 +147,7 @@ impl Block {
     }
 
     fn belongs_to(&self, owner: Owner) -> bool {
-        self.owner.load(Ordering::SeqCst) == owner as u8
+        self.owner.load(Ordering::Acquire) == owner as u8
     }
 
     /// The size that its raw owner asked for, or zero if it has no such owner.

@@ -46,16 +46,16 @@ impl Timeline {
         if blocking == Blocking::Yes {
             self.refuse_own_task()?;
         }
-        let mut state = self.state.lock();
+        let state = self.state.lock();
         let position = self.submitted.load(Ordering::Relaxed) + 1;
-        let is_next = state.issued + 1 == position;
+        let is_next = self.issued() + 1 == position;
         memory::claim(uses, self, position, &mut after)?;
         self.submitted.store(position, Ordering::Release);
 
         if is_next && after.is_empty() && !matches!(op, Op::Task(_)) {
-            state.issued = position;
             // SAFETY: everything that `op` must follow is on this queue already.
             let issued = unsafe { self.issue(&op, |command| *command, &state) };
+            self.note_issued(position, &state);
             drop(state);
             if let Err(error) = issued {
                 // SAFETY: the contracts are the same.
@@ -117,7 +117,7 @@ impl Timeline {
         if outcome == Ok(false) {
             state.held.push_front(step);
         } else {
-            state.issued = position;
+            self.note_issued(position, &state);
             self.progress.notify_all();
         }
         if !state.held.is_empty() {
@@ -131,7 +131,7 @@ impl Timeline {
     }
 
     fn collect_outcome(&self, position: u64, mut state: MutexGuard<'_, State>) -> Result<()> {
-        while state.issued < position {
+        while self.issued() < position {
             state = self.progress.wait(state);
         }
         let mut own = state.awaited_failures.extract_if(.., |(at, _)| *at == position);
@@ -149,7 +149,7 @@ impl Timeline {
                 (Err(error), Blocking::Yes) => state.awaited_failures.push((step.position, error)),
                 (Err(error), Blocking::No) => self.note_failure(&mut state, step.position, error),
             }
-            state.issued = step.position;
+            self.note_issued(step.position, &state);
             next = state.held.pop_front();
             self.progress.notify_all();
         }
@@ -190,7 +190,7 @@ impl Timeline {
         if !self.device.shares_platform(other.device) {
             return event.reached(deadline);
         }
-        if other.wait_issued(*position, deadline)?.is_none() {
+        if !other.wait_issued(*position, deadline)? {
             return Ok(false);
         }
         if other.has_completed(*position) || self.enqueue_wait(event).is_ok() {

@@ -14,7 +14,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use offramp_core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use offramp_core::sync::{Condvar, Mutex, RwLock};
+use offramp_core::sync::{Condvar, Mutex, MutexGuard, RwLock};
 use offramp_core::{Error, RawQueue, Result, fork};
 
 use self::failure::Failures;
@@ -33,8 +33,9 @@ pub(crate) struct Timeline {
     raw: RawQueue,
     /// The [`fork::generation`] whose threads serve it.
     process: u32,
-    /// Written under the lock.
+    /// These two are written under the lock, and `issued` after any failure has been noted.
     submitted: AtomicU64,
+    issued: AtomicU64,
     completed: AtomicU64,
     /// Whether `State::failures` holds any, so that waits need not take the lock to find out.
     failed: AtomicBool,
@@ -46,7 +47,6 @@ pub(crate) struct Timeline {
 
 #[derive(Default)]
 struct State {
-    issued: u64,
     held: VecDeque<Step>,
     /// Markers that were recorded to wait for a position, by the last position that they cover.
     markers: VecDeque<(u64, Arc<Marker>)>,
@@ -67,6 +67,7 @@ impl Timeline {
             raw,
             process: fork::generation(),
             submitted: AtomicU64::new(0),
+            issued: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             failed: AtomicBool::new(false),
             state: Mutex::default(),
@@ -123,6 +124,16 @@ impl Timeline {
     /// Whether `position` is known to be complete, without asking the driver.
     fn has_completed(&self, position: u64) -> bool {
         self.completed.load(Ordering::Acquire) >= position
+    }
+
+    #[inline]
+    fn issued(&self) -> u64 {
+        self.issued.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    fn note_issued(&self, position: u64, _locked: &MutexGuard<'_, State>) {
+        self.issued.store(position, Ordering::Release);
     }
 
     fn note_completed(&self, position: u64) {

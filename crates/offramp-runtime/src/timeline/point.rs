@@ -48,7 +48,7 @@ impl Point {
     /// Waits for the point, unless that means waiting for the host, which may be waiting for the
     /// caller. Says whether it has passed.
     pub(crate) fn wait_for_device(&self) -> bool {
-        let is_issued = self.timeline.is_inherited() || self.timeline.is_issued(self.position);
+        let is_issued = self.timeline.is_inherited() || self.timeline.issued() >= self.position;
         is_issued && self.has_ended(self.wait().map(|()| true))
     }
 

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use offramp_core::sync::MutexGuard;
 use offramp_core::sync::atomic::Ordering;
 use offramp_core::{Error, EventKind, Result};
 
-use super::{State, Timeline};
+use super::Timeline;
 use crate::event::Marker;
 
 impl Timeline {
@@ -31,9 +30,10 @@ impl Timeline {
         if self.has_completed(position) {
             return Ok(true);
         }
-        let Some(state) = self.wait_issued(position, deadline)? else { return Ok(false) };
-        let is_tail = state.issued == position;
-        drop(state);
+        if !self.wait_issued(position, deadline)? {
+            return Ok(false);
+        }
+        let is_tail = self.issued() == position;
 
         let (covered, reached) = if let Some(marker) = exact.filter(|marker| marker.raw().is_some())
         {
@@ -53,21 +53,18 @@ impl Timeline {
         Ok(reached)
     }
 
-    pub(super) fn is_issued(&self, position: u64) -> bool {
-        self.state.lock().issued >= position
+    /// Waits until the driver has `position`; `false` if `deadline` came first.
+    #[inline]
+    pub(super) fn wait_issued(&self, position: u64, deadline: Option<Instant>) -> Result<bool> {
+        self.expect_ours()?;
+        if self.issued() >= position { Ok(true) } else { self.wait_for_feeder(position, deadline) }
     }
 
-    /// Waits until the driver has `position`, and keeps the lock; `None` if `deadline` came first.
-    pub(super) fn wait_issued(
-        &self,
-        position: u64,
-        deadline: Option<Instant>,
-    ) -> Result<Option<MutexGuard<'_, State>>> {
-        self.expect_ours()?;
+    fn wait_for_feeder(&self, position: u64, deadline: Option<Instant>) -> Result<bool> {
         let mut state = self.state.lock();
-        while state.issued < position {
+        while self.issued() < position {
             match deadline {
-                Some(deadline) if deadline <= Instant::now() => return Ok(None),
+                Some(deadline) if deadline <= Instant::now() => return Ok(false),
                 Some(deadline) => {
                     let left = deadline.saturating_duration_since(Instant::now());
                     state = self.progress.wait_for(&self.state, state, left);
@@ -78,7 +75,7 @@ impl Timeline {
                 }
             }
         }
-        Ok(Some(state))
+        Ok(true)
     }
 
     /// The earliest marker behind `position`, which has been issued, and the last position that it
@@ -99,7 +96,7 @@ impl Timeline {
         let marker = Arc::new(Marker::new(self.device, EventKind::Plain)?);
         // SAFETY: the lock is held, and nobody else has the marker yet.
         unsafe { marker.record(self.raw) }?;
-        let entry = (state.issued, marker);
+        let entry = (self.issued(), marker);
         state.markers.push_back(entry.clone());
         Ok(entry)
     }
