@@ -96,7 +96,7 @@ fn a_mask_becomes_one_bit_for_each_lane() {
             vec![Some(operands[0].iter().rev().fold(0, |bits, lane| bits << 1 | lane))]
         }),
     };
-    let masks = vectors().filter(|ty| ty.is_bool()).flat_map(|ty| [ty; 8]);
+    let masks = [2, 4, 8, 16].into_iter().flat_map(|lanes| [Type::I1.with_lanes(lanes); 8]);
     check(NATIVE, &masks.map(case).collect::<Vec<_>>());
 }
 
