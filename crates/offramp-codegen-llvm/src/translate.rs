@@ -13,10 +13,12 @@ mod x86;
 
 use std::collections::BTreeSet;
 
-use offramp_ir::{Block, Function, Inst, LoweredKernel, Op, SwitchTable, Target, Value};
+use offramp_ir::{Block, Flags, Function, Inst, LoweredKernel, Op, SwitchTable, Target, Value};
 
 use self::operand::Operand;
 use crate::{Error, Result};
+
+const RARELY_FIRST: &str = r#", !prof !{!"branch_weights", i32 1, i32 2000}"#;
 
 /// The module for `kernel`, without its data layout and triple.
 pub(crate) fn translate(kernel: &LoweredKernel, target: &Target) -> Result<String> {
@@ -149,7 +151,8 @@ impl Writer<'_> {
             }
             (Op::Jump(target), []) => format!("br label %{target}"),
             (Op::Branch([then, otherwise]), [condition]) => {
-                format!("br {condition}, label %{then}, label %{otherwise}")
+                let weights = if inst.flags.contains(Flags::RARE) { RARELY_FIRST } else { "" };
+                format!("br {condition}, label %{then}, label %{otherwise}{weights}")
             }
             (Op::Switch(table), [selector]) => switch(table, selector)?,
             (Op::Return, []) => "ret void".to_owned(),

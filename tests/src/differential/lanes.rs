@@ -125,12 +125,15 @@ impl Generator {
                 format!("({x} {})", self.pick(&["& 31", "& 127", "& ~15", ">> 1", ">> 5", "/ 2"]))
             }
             14 => format!("({x} == {by} ? ({ty})0 : {x} + 1)"),
-            15 => format!(
-                "({ty})(int)((float)(short){x} * {} + 2.5f)",
-                self.pick(&["1", "0.75f", "1.5f"])
-            ),
+            15 => self.resampled(&x, ty),
             _ => x,
         }
+    }
+
+    fn resampled(&mut self, x: &str, ty: &str) -> String {
+        let scaled = self.pick(&["", " * 0.75f", " * 1.5f", " * 2.25f"]);
+        let x = if ty == "int" { x.into() } else { format!("(short){x}") };
+        format!("({ty})(int)((float){x}{scaled} + 2.5f)")
     }
 
     fn condition(&mut self) -> String {
@@ -146,7 +149,10 @@ impl Generator {
     /// Reads the array `from` of `length` elements, at an index that is kept within it.
     fn load(&mut self, from: &str, (element, fold): (&str, &str), length: usize) {
         let (ty, depth) = (self.pick(&INDEX_TYPES), self.random.u32(..3));
-        let at = self.index(ty, depth);
+        let mut at = self.index(ty, depth);
+        if ty == "int" && self.random.u32(..4) == 0 {
+            at = self.resampled(&at, ty);
+        }
         let (guard, at) = match self.random.u32(..4) {
             0 => ("1".into(), format!("min(max({at}, ({ty})0), ({ty}){})", length - 1)),
             1 => ("1".into(), format!("(uint){at} % {length}")),

@@ -15,8 +15,8 @@ const TEMPORARY_REGISTERS: u64 = 6;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
 /// own results, short enough for the registers.
 const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
-/// The largest body that is emitted for a whole group at once.
-const MAX_WHOLE_GROUP_SIZE: usize = 160;
+/// The most instructions that a body may become when it is emitted for a whole group at once.
+const MAX_WHOLE_GROUP_SIZE: usize = 2560;
 /// What each lane of a gather, scatter or atomic costs, in instructions.
 const SCATTERED_COST: u64 = 2;
 /// How much dearer an instruction is in a loop that lanes leave at different times.
@@ -135,9 +135,11 @@ impl Plan {
     /// Whether the body is short and straight, and which lanes take a branch is known beforehand.
     /// If the group `has_rows`, it must also keep out of global memory, where each row would hold a
     /// register for its address.
-    pub(super) fn suits_whole_group(&self, has_rows: bool) -> bool {
+    pub(super) fn suits_whole_group(&self, registers: u32, has_rows: bool) -> bool {
         let (body, loops) = (&self.body, &self.divergence.loops);
-        if !loops.all().is_empty() || body.placed().count() > MAX_WHOLE_GROUP_SIZE {
+        if !loops.all().is_empty()
+            || body.placed().count() * registers as usize > MAX_WHOLE_GROUP_SIZE
+        {
             return false;
         }
         let mut is_known: Vec<_> =

@@ -87,7 +87,7 @@ impl Vectorizer<'_> {
                 let everyone = self.all_active();
                 self.either(everyone, |this| this.apart(&access), |this| this.scattered(&access))
             }
-            Pattern::Scattered => self.scattered(&access),
+            Pattern::Scattered => self.windowed(&access),
             pattern => self.regular(&access, pattern),
         };
         for (component, new) in (0..).zip(loaded) {
@@ -111,7 +111,8 @@ impl Vectorizer<'_> {
             return fast(self);
         }
         let [first, second, after] = [(); 3].map(|()| self.b.add_block());
-        self.b.branch(condition, first, second);
+        let fails = self.b.not(condition);
+        self.b.branch(fails, second, first);
         self.b.block = first;
         let (near, first) = (fast(self), self.b.block);
         self.b.jump(after);
@@ -133,11 +134,32 @@ impl Vectorizer<'_> {
             holds = self.both(holds, everyone);
         }
         let fast = |this: &mut Self| match pattern {
+            Pattern::Strided { step } if this.avoids_masks => {
+                let everyone = this.all_active();
+                this.either(
+                    everyone,
+                    |this| this.unmasked(access, step),
+                    |this| this.strided(access, step),
+                )
+            }
             Pattern::Strided { step } => this.strided(access, step),
             Pattern::Spaced { stride } => this.spaced(access, stride),
             _ => this.shared(access),
         };
-        self.either(holds, fast, |this| this.scattered(access))
+        let (before, is_sure) = (self.b.block, self.b.func.as_const(holds) == Some(1));
+        let loaded = self.either(holds, fast, |this| this.scattered(access));
+        if let Some(branch) = self.b.func.terminator(before).filter(|_| !is_sure) {
+            self.b.func[branch].flags |= Flags::RARE;
+        }
+        loaded
+    }
+
+    fn unmasked(&mut self, access: &Access, step: u16) -> Vec<Value> {
+        let full = self.b.constant(self.b.ty(self.mask), 1);
+        let mask = std::mem::replace(&mut self.mask, full);
+        let loaded = self.strided(access, step);
+        self.mask = mask;
+        loaded
     }
 
     fn load_one(&mut self, access: &Access, pointer: Value) -> Value {
@@ -268,7 +290,7 @@ impl Vectorizer<'_> {
     }
 
     /// Simplification later finds a common base and narrower indices.
-    fn scattered(&mut self, access: &Access) -> Vec<Value> {
+    pub(super) fn scattered(&mut self, access: &Access) -> Vec<Value> {
         let pointers = self.get(access.pointer, Form::Vector(0));
         let indices = self.b.constant(Type::I64.with_lanes(self.width), 0);
         let mut loaded = Vec::new();

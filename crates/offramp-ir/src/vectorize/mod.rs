@@ -6,6 +6,7 @@
 //! [`lanes`] for accesses. What all lanes agree on stays scalar, and a block that no lane wants is
 //! skipped.
 
+mod conditions;
 mod cost;
 mod divergence;
 mod flow;
@@ -20,6 +21,7 @@ mod runs;
 mod shape;
 mod stream;
 mod values;
+mod window;
 
 pub(crate) use divergence::{Divergence, Lanes};
 pub(crate) use memory::concatenate;

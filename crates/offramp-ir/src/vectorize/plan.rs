@@ -2,7 +2,7 @@
 
 use super::memory::Pattern;
 use super::stream::Streaming;
-use super::{Divergence, Items, Lanes, Tile, flow, prefetch, runs};
+use super::{Divergence, Items, Lanes, Tile, conditions, flow, prefetch, runs};
 use crate::legalize::{Accesses, scalarize};
 use crate::{Builder, CpuOp, Flags, Function, Op, Target, Type, Value, cfg, passes};
 
@@ -12,9 +12,9 @@ const MAX_INSTRUCTIONS: usize = 30_000;
 const MAX_SCATTERED: usize = 64;
 /// Larger private arrays, once for each lane, would not stay in the cache.
 const MAX_PRIVATE_BYTES: u64 = 16 << 10;
-/// The most registers that a value may span when the tile is the whole group.
-const MAX_GROUP_REGISTERS: u32 = 16;
-
+/// The most registers that a value may span when the tile is a whole group of one row. With several
+/// rows the values tend to be sums, and must leave half of the registers free.
+const MAX_GROUP_REGISTERS: u32 = 64;
 /// Narrower registers come with no masks of their own, and a masked access is slow.
 const MASKED_REGISTER_BITS: u32 = 512;
 /// The largest body that is emitted a second time, without masks.
@@ -29,6 +29,8 @@ pub(crate) struct Plan {
     pub(super) tile: Tile,
     /// Whether masks cost so much that full vectors deserve code of their own.
     pub(super) avoids_masks: bool,
+    /// Whether the lanes fill one register, which one instruction permutes.
+    pub(super) permutes: bool,
     pub(super) streaming: Streaming,
 }
 
@@ -73,6 +75,9 @@ pub(crate) fn plan(
     if let Some(merged) = runs::merge(&scalars, &narrow) {
         (narrow, scalars) = (narrow.for_body(&merged).ok_or(TANGLED)?, merged);
     }
+    if conditions::separate(&mut scalars, &narrow) {
+        narrow = narrow.for_body(&scalars).ok_or(TANGLED)?;
+    }
     let whole = group_size.and_then(|size| whole_group(&scalars, &narrow, size, target));
     let mut chosen = whole.unwrap_or_else(|| widen(&scalars, narrow, group_size, target));
     if target.cpu_ops.contains(&CpuOp::Prefetch) && prefetch::insert(&mut scalars, &chosen) {
@@ -81,6 +86,8 @@ pub(crate) fn plan(
     Ok(Plan {
         avoids_masks: target.vector_bits < MASKED_REGISTER_BITS
             && chosen.body.placed().count() <= MAX_COPIED_INSTRUCTIONS,
+        permutes: target.cpu_ops.contains(&CpuOp::Permute)
+            && u32::from(chosen.tile.lanes()) == natural,
         streaming: Streaming::new(&chosen, group_size, target),
         ..chosen
     })
@@ -125,12 +132,13 @@ fn access_as_integer(b: &mut Builder<'_>, value: Value) -> Option<Value> {
 fn whole_group(scalars: &Function, narrow: &Plan, size: [u32; 3], target: &Target) -> Option<Plan> {
     let [width, rows, depth] = size;
     let natural = target.vector_bits / 32;
-    let fits = depth == 1
-        && (width * rows).is_power_of_two()
-        && (natural..=MAX_GROUP_REGISTERS * natural).contains(&(width * rows));
-    let is_worth_trying = fits && width >= natural && narrow.suits_whole_group(rows > 1);
+    let most = if rows == 1 { MAX_GROUP_REGISTERS } else { target.vector_registers / 2 };
+    let items = width * rows;
+    let fits = depth == 1 && items.is_power_of_two() && width >= natural && items <= most * natural;
+    let suits = |plan: &Plan| plan.suits_whole_group(items / natural, rows > 1);
+    let is_worth_trying = fits && suits(narrow);
     let whole = is_worth_trying.then(|| Plan::new(scalars, width, rows)).flatten()?;
-    (whole.suits_whole_group(rows > 1) && whole.is_as_cheap_as(narrow, target)).then_some(whole)
+    (suits(&whole) && whole.is_as_cheap_as(narrow, target)).then_some(whole)
 }
 
 /// The plan with as many registers to a value as hide latencies.
@@ -170,7 +178,14 @@ impl Plan {
     }
 
     fn plain(body: Function, divergence: Divergence, tile: Tile) -> Self {
-        Self { body, divergence, tile, avoids_masks: false, streaming: Streaming::default() }
+        Self {
+            body,
+            divergence,
+            tile,
+            avoids_masks: false,
+            permutes: false,
+            streaming: Streaming::default(),
+        }
     }
 
     /// The work-items that run at once.

@@ -1,5 +1,5 @@
 //! Prefetches for the consecutive accesses that hardware prefetchers lose track of: the short rows
-//! of a two-dimensional group, and loops that leap through memory.
+//! of a two-dimensional group, many streams at once, and loops that leap through memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -7,12 +7,14 @@ use super::Plan;
 use super::memory::Pattern;
 use crate::{BinaryOp, Block, Builder, CpuOp, Function, Op, Register, Space, Type, Value, cfg};
 
-/// Groups run in the order of their ids in x. Data is fetched for the one this far ahead.
+/// Groups run in the order of their ids in x. Short rows are fetched for the one this far ahead.
 const GROUPS_AHEAD: u64 = 4;
 /// The same for the trips of a loop.
 const TRIPS_AHEAD: u64 = 4;
 /// The most accesses of one body that get a prefetch.
-const MAX_STREAMS: usize = 8;
+const MAX_STREAMS: usize = 16;
+/// Outside loops, hardware keeps up with fewer consecutive accesses than this in a group of one row.
+const MANY_STREAMS: usize = 8;
 /// Accesses this close to a common address share a prefetch.
 const NEARBY_BYTES: i64 = 128;
 /// How many instructions deep an address is followed.
@@ -22,6 +24,12 @@ const LAST_BYTE_OF_LINE: i64 = 63;
 /// Adds prefetches to `body`, from which `plan` was made. Says whether there are any.
 pub(super) fn insert(body: &mut Function, plan: &Plan) -> bool {
     let home = cfg::defining_blocks(&plan.body);
+    let is_stream = |&value: &Value| {
+        let is_global = || body.ty(body[value].args[0]).space() == Some(Space::Global);
+        matches!(plan.pattern(value), Some(Pattern::Strided { .. })) && is_global()
+    };
+    let all = body.placed().filter(is_stream).map(|value| stream(body, body[value].args[0]));
+    let are_many = all.collect::<FxHashSet<_>>().len() >= MANY_STREAMS;
     let mut streams = FxHashSet::default();
     body.rewrite(|b, value| {
         let Some(Pattern::Strided { .. }) = plan.pattern(value) else { return None };
@@ -31,7 +39,11 @@ pub(super) fn insert(body: &mut Function, plan: &Plan) -> bool {
         let (source, step, count) = match inside {
             _ if b.ty(pointer).space() != Some(Space::Global) => return None,
             Some(id) => leaping_counter(plan, id, &sources, &home)?,
-            None => (sources.group_in_rows(b.func)?, b.constant(Type::I32, 1), GROUPS_AHEAD),
+            None => {
+                let has_rows = sources.find(b.func, Register::LocalId, 1).is_some();
+                let group = sources.group(b.func).filter(|_| has_rows || are_many)?;
+                (group, b.constant(Type::I32, 1), if has_rows { GROUPS_AHEAD } else { 1 })
+            }
         };
         if streams.len() < MAX_STREAMS && streams.insert(stream(b.func, pointer)) {
             let distance = b.binary_imm(BinaryOp::Mul, step, count);
@@ -82,12 +94,10 @@ impl Sources {
         self.0.iter().copied().find(|&value| func[value].op == Op::Register(register, axis))
     }
 
-    /// The group's id in x, if the address differs from row to row and is the same all through the
-    /// group's run.
-    fn group_in_rows(&self, func: &Function) -> Option<Value> {
+    /// The group's id in x, if the address is the same all through the group's run.
+    fn group(&self, func: &Function) -> Option<Value> {
         let is_kept = |&value: &Value| matches!(func[value].op, Op::Param(_));
-        self.find(func, Register::LocalId, 1).filter(|_| !self.0.iter().any(is_kept))?;
-        self.find(func, Register::GroupId, 0)
+        self.find(func, Register::GroupId, 0).filter(|_| !self.0.iter().any(is_kept))
     }
 }
 

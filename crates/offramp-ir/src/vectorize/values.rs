@@ -38,6 +38,8 @@ pub(super) struct Vectorizer<'a> {
     pub divergence: &'a Divergence,
     pub tile: Tile,
     pub streaming: &'a Streaming,
+    pub permutes: bool,
+    pub avoids_masks: bool,
     /// The lanes of the tile.
     pub width: u16,
     /// The lanes that run the current block. At least one does.
@@ -77,6 +79,8 @@ impl<'a> Vectorizer<'a> {
             divergence,
             tile,
             streaming: &plan.streaming,
+            permutes: plan.permutes,
+            avoids_masks: plan.avoids_masks,
             width,
             mask,
             block: Block::ENTRY,
@@ -154,6 +158,14 @@ impl<'a> Vectorizer<'a> {
     /// Whether the current block has computed `value`.
     pub(super) fn is_local(&self, value: Value) -> bool {
         self.local.contains_key(&(value, Form::Vector(0)))
+    }
+
+    /// Whether the current block can get `value`, which may be an operand of an operand.
+    pub(super) fn is_at_hand(&self, value: Value) -> bool {
+        let is_here = |&form: &Form| self.local.contains_key(&(value, form));
+        self.body[value].op.floats()
+            || self.leaves_block[value.index()]
+            || self.forms(value).iter().any(is_here)
     }
 
     pub(super) fn set(&mut self, value: Value, form: Form, new: Value) {

@@ -6,9 +6,10 @@
 
 use std::path::Path;
 
+use offramp_ir::check::Mode;
 use offramp_ir::{Arch, Function, Module, Result, Target, Vectors, parse, passes, verify};
 
-use crate::{host, lower};
+use crate::{host, lower_checking};
 
 fn run_on_function(pass: &str, func: &mut Function, globals: &[offramp_ir::Global]) {
     match pass {
@@ -26,8 +27,13 @@ fn run_on_function(pass: &str, func: &mut Function, globals: &[offramp_ir::Globa
     func.compact();
 }
 
-fn lowered_text(module: &Module, group_size: Option<[u32; 3]>, target: &Target) -> Result<String> {
-    let lowered = lower(module, group_size, target)?;
+fn lowered_text(
+    module: &Module,
+    group_size: Option<[u32; 3]>,
+    target: &Target,
+    check: Mode,
+) -> Result<String> {
+    let lowered = lower_checking(module, group_size, target, check)?;
     Ok(format!(
         "{}\n{:?}\n{}",
         lowered.explanation.join("\n"),
@@ -44,11 +50,14 @@ fn output(text: &str) -> Result<String> {
         ..Target::baseline(Arch::Nvptx, "")
     };
     let names = text.lines().filter_map(|line| line.strip_prefix("; run:"));
+    let mut check = Mode::Off;
     for pass in names.flat_map(str::split_whitespace) {
         match pass {
-            "lower-gpu" => return lowered_text(&module, None, &gpu),
-            "lower-host" => return lowered_text(&module, None, &host(0)),
-            "vectorize" => return lowered_text(&module, Some([64, 1, 1]), &host(256)),
+            "checked" => check = Mode::Bounds,
+            "safe" => check = Mode::Safe,
+            "lower-gpu" => return lowered_text(&module, None, &gpu, check),
+            "lower-host" => return lowered_text(&module, None, &host(0), check),
+            "vectorize" => return lowered_text(&module, Some([64, 1, 1]), &host(256), check),
             "inline" => passes::inline_calls(&mut module, offramp_ir::FuncId(0))?,
             _ => module
                 .functions

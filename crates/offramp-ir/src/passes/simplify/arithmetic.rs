@@ -145,6 +145,15 @@ impl Simplifier<'_> {
         if x == y {
             return Some(self.func.constant(result, int_compare(cmp, ty, 0, 0).into()));
         }
+        if let (IntCmp::Eq | IntCmp::Ne, Some(left), Some(right)) =
+            (cmp, self.two_valued(x), self.two_valued(y))
+            && !ty.is_bool()
+            && left.1 == right.1
+            && left.1[0] != left.1[1]
+        {
+            let differs = self.emit(Op::Binary(B::Xor), result, &[left.0, right.0]);
+            return Some(self.binary_imm(B::Xor, differs, (cmp == IntCmp::Eq).into(), NONE));
+        }
         let Some(bits) = self.func.as_const(y) else {
             self.func.as_const(x)?;
             return Some(self.emit(Op::ICmp(cmp.swapped()), result, &[y, x]));

@@ -150,7 +150,7 @@ impl Simplifier<'_> {
             (&Op::Cast(op), &[x]) => self.cast(op, x, ty),
             (Op::PtrAdd, &[base, offset]) => self.ptr_add(base, offset),
             (&Op::IsSpace(space), &[pointer]) => self.is_space(space, pointer),
-            (Op::Branch(_), &[condition]) => {
+            (Op::Branch(_), &[condition]) if !flags.contains(Flags::RARE) => {
                 let (opposite, _) = self.with_constant(condition, Op::Binary(BinaryOp::Xor))?;
                 self.func[value].args[0] = opposite;
                 self.func[value].op.blocks_mut().swap(0, 1);
