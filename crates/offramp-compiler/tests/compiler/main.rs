@@ -1,5 +1,7 @@
 //! The pipeline, with a code generator that only prints.
 
+mod survey;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use offramp_compiler::cache::Cache;
@@ -104,8 +106,9 @@ fn only_a_general_variant_has_hidden_geometry() {
 fn the_cache_tells_kernels_variants_and_targets_apart() {
     let directory = tempfile::tempdir().unwrap();
     let (cache, printer) = (Cache::new(directory.path(), 1 << 20), Printer::default());
-    let (plain, host) = (Variant::default(), Target::baseline(Arch::Host, ""));
-    let requests = [(0, plain, gpu()), (1, plain, gpu()), (0, general(), gpu()), (0, plain, host)];
+    let (plain, host) = (Variant::default, Target::baseline(Arch::Host, ""));
+    let requests =
+        [(0, plain(), gpu()), (1, plain(), gpu()), (0, general(), gpu()), (0, plain(), host)];
     let compile_all = || {
         let program = program(KERNELS).unwrap();
         requests.each_ref().map(|(kernel, variant, target)| {

@@ -4,7 +4,7 @@ use super::index::{self, Sum};
 use super::parts::{Part, not_constant};
 use super::trace::{Source, accesses, parents};
 use super::{Action, Indexing, Input, Instrumenter, OriginKind, Test, Window, survey};
-use crate::{BinaryOp, Builder, Function, IntCmp, Op, Result, Type, Value};
+use crate::{BinaryOp, Builder, Function, IntCmp, Op, Result, Space, Type, Value};
 
 /// With more inputs than this, accesses share those of their origin and get no window. A GPU's
 /// argument block is small.
@@ -156,7 +156,8 @@ impl Instrumenter<'_> {
             Source::One(origin) => self.trace.roots[origin as usize],
             _ => self.part(b, access.pointer, Part::Base),
         };
-        let base = if access.action.writes() { not_constant(b, base) } else { base };
+        let is_constant = b.ty(access.pointer).space() == Some(Space::Constant);
+        let base = if is_constant { base } else { not_constant(b, base) };
         let offset = offset(b);
         b.ptr_add(base, offset)
     }

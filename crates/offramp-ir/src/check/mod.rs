@@ -146,9 +146,12 @@ impl Instrumenter<'_> {
                     let always = b.constant(Type::I1, 1);
                     self.ledger.check(b, Test::Unreachable, always, &[]);
                 }
-                (Op::Barrier { execution: Scope::WorkGroup, .. }, Some(clock)) => {
+                (Op::Barrier { execution, .. }, Some(clock)) => {
                     b.func[b.block].insts.push(value);
-                    clock.tick(b, &mut self.ledger);
+                    match execution {
+                        Scope::WorkGroup => clock.tick(b, &mut self.ledger),
+                        _ => clock.acquire(b, &mut self.ledger),
+                    }
                     return Ok(Some(value));
                 }
                 _ => {

@@ -149,8 +149,8 @@ impl Clock {
         b.store(self.acquired, acquired, 8);
     }
 
-    /// Follows an atomic whose result is used.
-    fn acquire(self, b: &mut Builder<'_>, ledger: &mut Ledger<'_>) {
+    /// Follows an atomic whose result is used, or a sub-group's barrier.
+    pub(super) fn acquire(self, b: &mut Builder<'_>, ledger: &mut Ledger<'_>) {
         let (flag, yes) = (group_flag(b, ledger), b.constant(Type::I64, 1));
         store_word(b, flag, yes);
         b.store(self.acquired, yes, 8);

@@ -250,3 +250,61 @@ fn never(cmp: IntCmp, x: Range, y: Range, ty: Type) -> Option<Range> {
     };
     (is_false && !ty.is_vector()).then_some(Range(0, 0))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Range, binary, never};
+    use crate::{BinaryOp, IntCmp, Op, Type, fold_lane};
+
+    const TYPE: Type = Type::I8;
+
+    /// Every pair of some ranges of bytes, the ends of the type among them.
+    fn pairs() -> impl Iterator<Item = (Range, Range)> {
+        const ENDS: [i128; 8] = [-128, -3, -1, 0, 1, 3, 9, 127];
+        let ranges = || {
+            ENDS.into_iter()
+                .flat_map(|x| ENDS.into_iter().filter(move |&y| y >= x).map(move |y| Range(x, y)))
+        };
+        ranges().flat_map(move |x| ranges().map(move |y| (x, y)))
+    }
+
+    /// What `op` gives for some operands from the ranges.
+    fn results(op: Op, ty: Type, x: Range, y: Range) -> impl Iterator<Item = i128> {
+        let samples = |Range(least, greatest): Range| {
+            (least..greatest).step_by(1 + (greatest - least) as usize / 12).chain([greatest])
+        };
+        let operands = samples(x).flat_map(move |x| samples(y).map(move |y| [x, y]));
+        operands.filter_map(move |pair| {
+            let bits = fold_lane(&op, TYPE, ty, &pair.map(|number| number as u64 & TYPE.mask()))?;
+            Some(ty.signed(bits).into())
+        })
+    }
+
+    #[test]
+    fn a_range_holds_every_result() {
+        let mut known = 0;
+        for (&op, (x, y)) in BinaryOp::ALL.iter().flat_map(|op| pairs().map(move |pair| (op, pair)))
+        {
+            let range = binary(op, x, y, TYPE).filter(|range| range.is_within(Range::full(TYPE)));
+            let Some(range) = range else { continue };
+            known += 1;
+            for result in results(Op::Binary(op), TYPE, x, y) {
+                assert!(Range(result, result).is_within(range), "{x:?} {op} {y:?} gives {result}");
+            }
+        }
+        assert!(known > 5000, "only {known} ranges are known");
+    }
+
+    #[test]
+    fn a_comparison_that_is_called_false_never_holds() {
+        let cases = IntCmp::ALL.iter().flat_map(|&cmp| pairs().map(move |(x, y)| (cmp, x, y)));
+        let never: Vec<_> = cases.filter(|&(cmp, x, y)| never(cmp, x, y, TYPE).is_some()).collect();
+        assert!(never.len() > 500, "only {} comparisons are known", never.len());
+        for (cmp, x, y) in never {
+            assert!(
+                results(Op::ICmp(cmp), Type::I1, x, y).all(|result| result == 0),
+                "{x:?} {cmp} {y:?}"
+            );
+        }
+    }
+}

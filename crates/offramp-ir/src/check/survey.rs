@@ -49,16 +49,16 @@ fn objection(func: &Function, trace: &Trace, value: Value, files: &[String]) -> 
             | Op::Register(..)
             | Op::StaticLocal
             | Op::DynamicLocal
-            | Op::MaskedLoad { .. }
-            | Op::MaskedStore { .. }
-            | Op::Gather { .. }
-            | Op::Scatter { .. }
             | Op::Query(Query::PrintfBuffer, _)
             | Op::TextureHandle { .. }
             | Op::Texture(..)
             | Op::Check(_)
+            | Op::Cpu(_)
     );
-    if is_internal {
+    let accessed = accesses(func, inst);
+    let is_harmless = inst.op.is_pure() || inst.op.is_phi() || inst.op == Op::Ext(ExtOp::Prefetch);
+    let has_pointer = inst.args.iter().any(|&arg| func.ty(arg).is_ptr());
+    if is_internal || (has_pointer && accessed.is_empty() && !is_harmless) {
         return Some(format!(
             "at {} it has `{}`, which only the compiler may use",
             place(),
@@ -66,7 +66,7 @@ fn objection(func: &Function, trace: &Trace, value: Value, files: &[String]) -> 
         ));
     }
     let is_image = matches!(inst.op, Op::Image(..));
-    accesses(func, inst).into_iter().find_map(|(position, _)| {
+    accessed.into_iter().find_map(|(position, _)| {
         // `printf` follows no other pointer unless its format asks, and then the checks refuse it.
         let is_printed = inst.op == Op::Ext(ExtOp::Printf)
             && func.ty(inst.args[position]).space() != Some(Space::Constant);

@@ -83,7 +83,7 @@ impl Pointee {
     pub(super) fn at(address: Address, allocations: &Allocations) -> Self {
         let before = allocations.spans.partition_point(|span| span.address <= address);
         let end = |span: &Span| span.address + span.size as Address;
-        let holds = |span: &&Span| address <= end(span).next_multiple_of(ALLOCATION_ALIGN);
+        let holds = |span: &&Span| address < end(span).next_multiple_of(ALLOCATION_ALIGN);
         let Some(span) = allocations.spans[..before].last().filter(holds) else {
             return if address < NULL_BYTES { Self::Null } else { Self::Foreign(address) };
         };

@@ -35,7 +35,7 @@ impl Queue {
         // parameters and its own variables, within their bounds. Each pointer parameter is a slice
         // of tracked memory, whose bounds and access the launch hands to the checks, and each image
         // lies in tracked memory that may be used as the kernel uses it. The launch orders all that
-        // memory, and the variables that the kernel writes, against the host and other queues.
+        // memory, and the program's variables, against the host and other queues.
         unsafe { self.launch(kernel, range, args) }
     }
 }

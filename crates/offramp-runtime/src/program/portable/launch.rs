@@ -328,10 +328,13 @@ impl Pieces<'_> {
             };
         }
         watch.fill(self.block.first(compiled.layout.arg_bytes as usize));
-        let is_safe = call.kernel.check().is_safe();
-        let variables = if is_safe { portable.written_variables(self.index)? } else { Vec::new() };
-        let written = variables.iter().map(|memory| Use { memory, access: Access::Write });
-        let uses: Vec<_> = call.uses.iter().copied().chain(watch.uses()).chain(written).collect();
+        let variables =
+            match call.kernel.check().is_safe() && compiled.layout.uses(Hidden::Variables) {
+                true => portable.viewable_variables(self.index)?,
+                false => Vec::new(),
+            };
+        let variables = variables.iter().map(|(memory, access)| Use { memory, access: *access });
+        let uses: Vec<_> = call.uses.iter().copied().chain(watch.uses()).chain(variables).collect();
         // SAFETY: the caller vouches for the launch, and what the checks add to it is listed.
         unsafe { self.push(compiled, geometry, grid, &uses) }?;
         self.watches.push(watch);

@@ -162,12 +162,13 @@ impl Portable {
         self.compiled.survey(kernel).map_err(module::convert)
     }
 
-    /// The variables that `kernel` may write, and that the host may have a view of.
-    fn written_variables(&self, kernel: usize) -> Result<Vec<Memory>> {
-        let writes = self.survey(kernel)?.writes_variables;
+    /// The variables that the host may have a view of, and what `kernel` may do to them.
+    fn viewable_variables(&self, kernel: usize) -> Result<Vec<(Memory, Access)>> {
+        let access =
+            if self.survey(kernel)?.writes_variables { Access::Write } else { Access::Read };
         let symbols = self.compiled.variables().symbols.iter().enumerate();
-        let written = symbols.filter(|(_, symbol)| writes && symbol.writable);
-        written.map(|(index, _)| self.variable(index)).collect()
+        let writable = symbols.filter(|(_, symbol)| symbol.writable);
+        writable.map(|(index, _)| Ok((self.variable(index)?, access))).collect()
     }
 
     pub(super) fn variable(&self, index: usize) -> Result<Memory> {
