@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use offramp_cache::{Cache, Key};
 use offramp_ir::Module;
 
-use crate::{Includes, Request, Result, find, invocation, read};
+use crate::{Includes, Request, Result, find, invocation, read, samplers};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(300);
 
@@ -65,7 +65,7 @@ impl Clang {
         &self.program
     }
 
-    /// Compiles one translation unit, in one run of clang.
+    /// Compiles one translation unit.
     ///
     /// # Errors
     /// Any [`Error`](crate::Error) but invalid options. Its message serves as the build log.
@@ -77,7 +77,8 @@ impl Clang {
         let started = SystemTime::now();
         let output = invocation::run(&self.program, request, &[], self.time_limit, meanwhile)?;
         let includes = Includes::record(request, &output.dependencies, started);
-        let module = read::module(&output.text, request)?;
+        let mut module = read::module(&output.text, request)?;
+        samplers::recover(self, request, &output.text, &mut module)?;
         Ok(Compiled { module, log: output.log, includes })
     }
 

@@ -31,6 +31,7 @@ mod options;
 mod profile;
 mod read;
 mod request;
+mod samplers;
 mod size;
 pub mod types;
 

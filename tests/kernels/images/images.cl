@@ -107,12 +107,11 @@ kernel void constant_samplers(read_only image2d_t image, global const float4 *at
     out[2 * ID + 1] = look(image, tiled, at[ID]);
 }
 
-// Older versions of clang have no choice between opaque values.
-#if __clang_major__ >= 22
+// Older versions of clang cannot choose between opaque values, and its SPIR-V loses `bordered`.
+#if __clang_major__ >= 22 && !defined(__SPIRV__)
 kernel void choose(read_only image2d_t even, read_only image2d_t odd, sampler_t given,
                    global const float4 *at, global float4 *out)
 {
-    sampler_t own = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
-    out[ID] = look(ID & 1 ? odd : even, ID & 2 ? own : given, at[ID]);
+    out[ID] = look(ID & 1 ? odd : even, ID & 2 ? bordered : given, at[ID]);
 }
 #endif
