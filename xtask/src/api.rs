@@ -14,8 +14,8 @@ use crate::workspace::{Profile, Workspace, output, run, write_file};
 
 const FACADE: &str = "offramp";
 const BUILD_HELPER: &str = "offramp-build";
-/// The crates that define what the façade re-exports.
-const BENEATH: [&str; 3] = ["offramp-core", "offramp-ir", "offramp-runtime"];
+/// The crates that define what the façade re-exports. Of two types with one name, it is the first.
+const BENEATH: [&str; 3] = ["offramp-core", "offramp-runtime", "offramp-ir"];
 /// The features that add to the API.
 const FEATURES: &str = "offramp/host,offramp/cuda,offramp/ndarray";
 const C_LIBRARIES: [&str; 2] = ["libofframp_ol", "libofframp_opencl"];
@@ -62,11 +62,14 @@ fn rust(workspace: &Workspace) -> Result<[(&'static str, Lines); 2]> {
         |package: &str| items(&target.join(format!("doc/{}.json", package.replace('-', "_"))));
     let mut facade = list(FACADE)?;
     let reexports = facade.iter().filter_map(|line| line.strip_prefix("pub use offramp::"));
-    let reexports: Lines = reexports.map(str::to_owned).collect();
+    let mut reexports: Lines = reexports.map(str::to_owned).collect();
     for package in BENEATH {
+        let lines = list(package)?.into_iter().filter(|line| !line.starts_with("pub use "));
         let is_reexported =
             |line: &String| subject(line).is_some_and(|name| reexports.contains(name));
-        facade.extend(list(package)?.into_iter().filter(is_reexported));
+        let found: Lines = lines.filter(is_reexported).collect();
+        reexports.retain(|name| !found.iter().any(|line| subject(line) == Some(name)));
+        facade.extend(found);
     }
     Ok([(FACADE, facade), (BUILD_HELPER, list(BUILD_HELPER)?)])
 }
