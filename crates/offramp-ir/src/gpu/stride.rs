@@ -9,7 +9,7 @@ use crate::cfg::{self, Structure};
 use crate::{BinaryOp, Block, Builder, Flags, Function, IntCmp, Op, Value};
 
 /// The trips in each unrolled copy, with the most instructions that a loop may have to get it.
-pub(super) const STAGES: [(u64, usize); 2] = [(8, 32), (4, 100)];
+pub(super) const STAGES: [(u64, usize); 3] = [(8, 32), (4, 100), (2, 32)];
 /// Up to this fraction of the counter's range, a step times the trips of a copy cannot overflow.
 const STEP_DIVISOR: u64 = 16;
 /// How many instructions one run may add to a function.

@@ -118,7 +118,7 @@ fn an_unrolled_loop_makes_the_same_trips_at_every_edge_of_its_range() {
     for &cmp in IntCmp::ALL.iter().filter(|&&cmp| cmp != IntCmp::Eq) {
         let before = counted_loop(cmp, "");
         let func = after(|func| stride::unroll_counted_loops(func, &stride::STAGES), &before);
-        assert_eq!(count(&func, |op| matches!(op, Op::Cast(_))), 2 * (8 + 4 + 1));
+        assert_eq!(count(&func, |op| matches!(op, Op::Cast(_))), 2 * (8 + 4 + 2 + 1));
         for (start, bound) in ends.into_iter().flat_map(|start| ends.map(|bound| (start, bound))) {
             for step in [1, 3, 15, 37, 241, 255] {
                 let args = [start, bound, step];
