@@ -63,6 +63,7 @@ def compare(field, rows, programs, arguments):
         "threads": len(os.sched_getaffinity(0)) if arguments.type == "cpu" else None,
         "size": arguments.size,
         "rounds": arguments.rounds,
+        "seconds": arguments.seconds,
         "versions": {each.name: each.version for each in field if each.version},
         "rows": [
             {"name": row.name, "table": row.table, "unit": row.unit,

@@ -107,7 +107,8 @@ def machine(figures):
 
 def markdown(figures):
     versions = "; ".join(f"{name} {version}" for name, version in figures["versions"].items())
-    parts = [f"{machine(figures)}. Inputs: {figures['size']}. Rounds: {figures['rounds']}.\n"
+    parts = [f"{machine(figures)}. Inputs: {figures['size']}. "
+             f"Rounds: {figures['rounds']}, of {figures['seconds']} s a row.\n"
              f"Drivers: {versions}."]
     parts += [table_of(figures, table) for table in TITLES if rows_of(figures, table)]
     if "scaling" in figures:

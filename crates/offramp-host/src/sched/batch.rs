@@ -36,12 +36,11 @@ pub(super) struct Batch {
 }
 
 impl Batch {
+    #[inline]
     pub(super) fn push_work(&mut self, work: Work, payload: &[u8]) {
         self.tasks.push_back(Task::Run { work, payload: self.payloads.len() });
         for bytes in payload.chunks(ALIGNMENT) {
-            let mut block = Block([0; ALIGNMENT]);
-            block.0[..bytes.len()].copy_from_slice(bytes);
-            self.payloads.push(block);
+            self.payloads.push_mut(Block([0; ALIGNMENT])).0[..bytes.len()].copy_from_slice(bytes);
         }
     }
 

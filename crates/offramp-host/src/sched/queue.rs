@@ -85,6 +85,7 @@ impl Queue {
     ///
     /// # Safety
     /// It is sound to run the work on any thread once the tasks before it have completed.
+    #[inline]
     pub(crate) unsafe fn submit(self: &Arc<Self>, work: Work, payload: &[u8]) -> Result<()> {
         self.enqueue(|inbox| {
             if let Some(bytes) = work.arena_bytes().filter(|&n| Some(n) > inbox.arena_bytes) {
@@ -105,6 +106,7 @@ impl Queue {
     }
 
     /// Publishes the tasks that `add` appends. It appends none if it fails.
+    #[inline]
     fn enqueue(self: &Arc<Self>, add: impl FnOnce(&mut Inbox) -> Result<()>) -> Result<()> {
         self.pool.start()?;
         let mut inbox = lock(&self.inbox);
@@ -169,19 +171,20 @@ impl Driver<'_> {
                 batch.recycle();
                 mem::swap(batch, &mut lock(&queue.inbox).batch);
             }
-            match batch.tasks.pop_front().expect("every submitted task is in a batch") {
+            // A task is large, so it is run where it lies.
+            match batch.tasks.front().expect("every submitted task is in a batch") {
                 // SAFETY: the submitter vouched for the work, the tasks before it are complete,
                 // and one of them brought a workspace that is large enough.
                 Task::Run { work, payload } => unsafe {
-                    queue.team.lead(&work, batch.payload(payload), workspace, seat, queue);
+                    queue.team.lead(work, batch.payload(*payload), workspace, seat, queue);
                 },
-                Task::Adopt(larger) => *workspace = larger,
+                Task::Adopt(_) => {}
                 Task::Stamp(stamp) => stamp.set(),
                 Task::Await(marker) if marker.is_reached() => {}
-                Task::Await(marker) => {
-                    batch.tasks.push_front(Task::Await(marker.clone()));
-                    return Some(marker);
-                }
+                Task::Await(marker) => return Some(marker.clone()),
+            }
+            if let Some(Task::Adopt(larger)) = batch.tasks.pop_front() {
+                *workspace = larger;
             }
             queue.progress.advance();
         }

@@ -20,6 +20,7 @@ pub(crate) struct Launch {
 
 impl Launch {
     /// Sizes saturate, so an absurd descriptor ends as a failure to map the arena.
+    #[inline]
     pub(super) fn new(kernel: &Kernel, grid: Grid) -> Self {
         let after = |offset: usize, bytes: u64| {
             let end = offset.saturating_add(bytes as usize);

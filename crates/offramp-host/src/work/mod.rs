@@ -25,6 +25,7 @@ impl Work {
     ///
     /// # Safety
     /// A launch's kernel is loaded.
+    #[inline]
     pub(crate) unsafe fn new<'a>(command: &Command<'a>, cache_size: usize) -> (Self, &'a [u8]) {
         match *command {
             Command::Launch { kernel, grid, args } => {
