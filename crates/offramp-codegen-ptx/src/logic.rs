@@ -1,5 +1,5 @@
 //! Trees of bitwise operations on three inputs, which are one `lop3`. The assembler finds those of
-//! two operations by itself, but misses larger ones such as a majority.
+//! two operations by itself, unless each has a constant, and misses larger ones such as a majority.
 
 use std::collections::HashMap;
 
@@ -50,7 +50,10 @@ pub(crate) fn trees(func: &Function) -> HashMap<Value, Tree> {
         let fits = |tree: &Tree| tree.inputs.len() <= 3 && tree.size <= *TREE_SIZES.end();
         trees.extend(joined.filter(fits).max_by_key(|tree| tree.size).map(|tree| (value, tree)));
     }
-    trees.retain(|_, tree| TREE_SIZES.contains(&tree.size) && !tree.inputs.is_empty());
+    trees.retain(|_, tree| {
+        let constants = tree.inputs.iter().filter(|&&input| func.as_const(input).is_some()).count();
+        (TREE_SIZES.contains(&tree.size) && !tree.inputs.is_empty()) || constants > 1
+    });
     trees
 }
 

@@ -1,6 +1,6 @@
 //! Sampling by NVIDIA's texture units.
 
-use offramp_ir::image::{Filter, Sampler};
+use offramp_ir::image::{ChannelType, Filter, Sampler};
 use offramp_ir::{Arch, Builder, ImageShape, Op, Target, Type, Value};
 
 use super::memory::Image;
@@ -23,10 +23,12 @@ pub(super) fn sample(
     let is_possible = target.arch == Arch::Nvptx
         && binding.has_textures
         && binding.kind == shape
-        && image.is_read_only
+        && image.is_read_only;
+    // Signed normalised channels are filtered too coarsely, and sRGB must be decoded first.
+    let is_precise = !matches!(format.channel, ChannelType::Snorm8 | ChannelType::Snorm16)
         && !format.order.is_srgb();
     let is_faster = sampler.filter == Filter::Linear && format.bytes() <= MAX_TEXEL_BYTES;
-    if !is_possible || !is_faster {
+    if !is_possible || !is_precise || !is_faster {
         return None;
     }
     let handle = Op::TextureHandle { arg: image.arg, sampler: sampler.to_bits() as u8 };

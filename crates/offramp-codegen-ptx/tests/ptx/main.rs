@@ -88,6 +88,21 @@ fn sizes_are_taken_up_to_their_limits_and_refused_past_them() {
 }
 
 #[test]
+fn masking_and_setting_bits_is_one_instruction() {
+    let kernel = parsed(
+        "b0:
+            v0: global* = argument(0)
+            v1: i32 = load(4) v0
+            v2: i32 = and v1, i32 255
+            v3: i32 = or v2, i32 256
+            store(4) v0, v3
+            return",
+    );
+    let ptx = Ptx.listing(&kernel, &target("sm_90")).unwrap();
+    assert!(ptx.contains(", 255, 256, 0xea;"), "{ptx}");
+}
+
+#[test]
 fn the_channels_of_a_texel_share_one_fetch() {
     let kernel = parsed(
         "b0:
