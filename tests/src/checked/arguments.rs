@@ -9,7 +9,7 @@ use crate::{Context, Outcome};
 
 crate::cases!(checked_arguments:
     every_kind_has_its_bounds, ranges_name_their_work_items, reports_are_exact, raw_pointers,
-    pointers_from_memory, escaped_variables, pixels, faults_surface_once, replays_are_checked,
+    pointers_from_memory, escaped_variables, pixels, faults_surface_once, no_fault_is_lost, replays_are_checked,
 );
 
 pub(super) fn load<'a>(context: &'a Context<'a>) -> Outcome<Suspect<'a>> {
@@ -220,6 +220,31 @@ fn faults_surface_once(context: &Context) -> Outcome {
 
     queue.run(&fill, 1 << 20, (&mut data, 4i32))?;
     assert_error(queue.download(&data), ErrorKind::KernelFault, &["out-of-bounds write"]);
+    Ok(queue.sync()?)
+}
+
+/// However many launches follow it, and whatever has become of its queue.
+fn no_fault_is_lost(context: &Context) -> Outcome {
+    let (fill, queue) = (load(context)?.program.kernel("fill")?.checked()?, &context.queue);
+    let mut data = queue.buffer::<i32>(8)?;
+    finish(context, queue.run(&fill, 8, (&mut data, 1i32)))??;
+    for bad in [0, 63, 64, 65, 199] {
+        for launch in 0..200 {
+            queue.run(&fill, 8 + usize::from(launch == bad), (&mut data, 2i32))?;
+        }
+        assert_error(queue.sync(), ErrorKind::KernelFault, &["offset 32"]);
+        queue.sync()?;
+    }
+
+    let dropped = context.device.queue()?;
+    dropped.run(&fill, 9, (&mut data, 3i32))?;
+    let event = dropped.event()?;
+    drop(dropped);
+    assert_error(event.wait(), ErrorKind::KernelFault, &["offset 32"]);
+
+    let mut viewed = context.device.pinned_buffer::<i32>(8)?;
+    queue.run(&fill, 9, (&mut viewed, 4i32))?;
+    assert_error(viewed.view().map(drop), ErrorKind::KernelFault, &["offset 32"]);
     Ok(queue.sync()?)
 }
 

@@ -1,5 +1,5 @@
-//! What safe mode takes away so that no later optimiser can reason a check away, or make the
-//! address that is used differ from the one that was checked.
+//! What is taken away so that no later optimiser can reason a check away, or make the address that
+//! is used differ from the one that was checked. All but the first step is for safe mode alone.
 
 use crate::{Flags, Function, Op, Target, Type, Value, legalize};
 
@@ -7,7 +7,8 @@ use crate::{Flags, Function, Op, Target, Type, Value, legalize};
 const PROMISES: Flags =
     Flags::NSW.union(Flags::NUW).union(Flags::NO_NAN).union(Flags::NO_INF).union(Flags::INVARIANT);
 
-/// Drops the program's promises about overflow, NaN and unchanging memory.
+/// Drops the program's promises about overflow, NaN and unchanging memory. An index that overflows
+/// is a common bug, and its check must see the same number as its access.
 pub(super) fn drop_promises(func: &mut Function) {
     for value in func.placed().collect::<Vec<_>>() {
         func[value].flags -= PROMISES;

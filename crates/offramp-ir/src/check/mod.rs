@@ -195,9 +195,7 @@ impl<'a> Checker<'a> {
         launch: &mut Launch,
     ) -> Result<()> {
         let is_safe = self.variant.check.is_safe();
-        if is_safe {
-            harden::drop_promises(func);
-        }
+        harden::drop_promises(func);
         lower::answer_queries(func, self.variant, self.target, launch);
         passes::optimize(func, globals);
         if is_safe {

@@ -33,6 +33,16 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// As `==`, but quick enough for every launch. That would call `memcmp` for the lists, which
+    /// are mostly empty, and `memcmp` is slow on the dangling pointer of an empty `Vec`.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        let Self { group_size, general, bindings, check, local_sizes } = self;
+        (*group_size, *general, *check) == (other.group_size, other.general, other.check)
+            && bindings.iter().eq(&other.bindings)
+            && local_sizes.iter().eq(&other.local_sizes)
+    }
+
     /// Whether this launch needs [`general`](Self::general) even if it is not split.
     pub fn needs_general(geometry: &Geometry) -> bool {
         (0..3).any(|axis| {

@@ -9,6 +9,11 @@ use super::{State, Timeline};
 
 /// Past this many faults that nobody has waited for, later ones are dropped.
 const MOST_FAULTS: usize = 1024;
+/// Each verdict holds a little memory until it is given, so only this many may wait.
+const MOST_VERDICTS: usize = 64;
+
+/// Says whether finished work has faulted. It is quick, and takes no lock.
+pub(crate) type Verdict = Box<dyn Fn() -> Result<()> + Send>;
 
 /// Each is kept with its position.
 #[derive(Default)]
@@ -17,11 +22,20 @@ pub(super) struct Failures {
     first: Option<(u64, Error)>,
     /// Kernels' faults, oldest first. The first wait that covers one takes it.
     faults: VecDeque<(u64, Error)>,
+    /// What nobody has asked yet about launches that may have faulted, oldest first.
+    verdicts: VecDeque<(u64, Verdict)>,
 }
 
 impl Failures {
     fn is_empty(&self) -> bool {
-        self.first.is_none() && self.faults.is_empty()
+        self.first.is_none() && self.faults.is_empty() && self.verdicts.is_empty()
+    }
+
+    fn add_fault(&mut self, position: u64, error: Error) {
+        if self.faults.len() < MOST_FAULTS {
+            let earlier = self.faults.partition_point(|(at, _)| *at <= position);
+            self.faults.insert(earlier, (position, error));
+        }
     }
 
     fn earliest(&self, position: u64) -> Result<()> {
@@ -42,10 +56,38 @@ impl Timeline {
         if error.kind() != ErrorKind::KernelFault {
             tracing::warn!(device = %self.device, %error, "a queued command failed");
             failures.first.get_or_insert((position, error));
-        } else if failures.faults.len() < MOST_FAULTS {
-            failures.faults.push_back((position, error));
+        } else {
+            failures.add_fault(position, error);
         }
         self.failed.store(true, Ordering::Release);
+    }
+
+    /// Whether [`Timeline::judge_later`] may be given another verdict.
+    pub(crate) fn takes_verdicts(&self) -> bool {
+        let mut waiting = 0;
+        let _ = self.with_failures(|failures| {
+            waiting = failures.verdicts.len();
+            Ok(())
+        });
+        waiting < MOST_VERDICTS
+    }
+
+    /// Has the first wait that covers `position` ask for `verdict`. Unlike a task, that holds back no
+    /// later command and takes no thread. A wait on another thread that comes between the command
+    /// and this call leaves the fault for the next wait.
+    pub(crate) fn judge_later(&self, position: u64, verdict: Verdict) {
+        let mut state = self.state.lock();
+        let verdicts = &mut state.failures.verdicts;
+        verdicts.insert(verdicts.partition_point(|(at, _)| *at <= position), (position, verdict));
+        self.failed.store(true, Ordering::Release);
+    }
+
+    /// Asks for the last verdicts of a closed queue, and drops those whose work will never end. They
+    /// hold memory whose ledger holds the timeline.
+    pub(super) fn judge_all(&self) {
+        let _ = self.with_failures(|_| Ok(()));
+        let left = std::mem::take(&mut self.state.lock().failures.verdicts);
+        drop(left);
     }
 
     /// Fails if a command up to `position` has, and that has not been reported for good.
@@ -83,8 +125,18 @@ impl Timeline {
             return Ok(());
         }
         let mut state = self.state.lock();
-        let outcome = report(&mut state.failures);
-        self.failed.store(!state.failures.is_empty(), Ordering::Release);
+        let failures = &mut state.failures;
+        // In a forked child, the memory that a verdict reads may not be mapped.
+        let is_due = |at: u64| !self.is_inherited() && self.has_completed(at);
+        let due = failures.verdicts.partition_point(|(at, _)| is_due(*at));
+        let given: Vec<_> = failures.verdicts.drain(..due).collect();
+        for (at, verdict) in &given {
+            verdict().unwrap_or_else(|error| failures.add_fault(*at, error));
+        }
+        let outcome = report(failures);
+        self.failed.store(!failures.is_empty(), Ordering::Release);
+        // What the verdicts hold is released with no lock held.
+        drop(state);
         outcome
     }
 }

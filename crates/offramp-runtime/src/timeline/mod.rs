@@ -86,6 +86,7 @@ impl Timeline {
     pub(crate) fn close(self: &Arc<Self>) {
         let closed = Arc::clone(self);
         watcher::after([self.tail()], move || {
+            closed.judge_all();
             OPEN.write().retain(|open| !Arc::ptr_eq(open, &closed));
         });
     }

@@ -131,8 +131,12 @@ impl Report<'_> {
             }
             Pointee::Foreign(_) => {
                 let (verb, bytes) = (verb(attempt.action), count(attempt.bytes));
+                let usage = if attempt.action.writes() { "write" } else { "read" };
                 let (kind, why) = match address % u64::from(attempt.align) {
-                    0 => ("out-of-bounds", "is in no buffer or variable that it may use so".into()),
+                    0 => (
+                        "out-of-bounds",
+                        format!("is in no buffer or variable that it may {usage}"),
+                    ),
                     _ => ("misaligned", format!("is not a multiple of {}", attempt.align)),
                 };
                 let deed =

@@ -17,8 +17,8 @@ use super::{Check, check_setting};
 use crate::memory::{Allocations, INLINE_USES};
 use crate::program::portable::Call;
 use crate::program::range;
-use crate::timeline::{Op, Task};
-use crate::{Access, Blocking, Memory, Queue, Use};
+use crate::timeline::{Op, Point, Task};
+use crate::{Access, Blocking, Kernel, Memory, Queue, Use};
 
 /// The checks of those pieces of a launch that run one variant.
 pub(in crate::program) struct Watch {
@@ -135,35 +135,67 @@ fn expect_few_items(call: &Call<'_>, geometry: &Geometry) -> Result<()> {
     }
 }
 
-/// Enqueues the look at the records of a launch, which fails if the launch has.
+/// A checked launch that has been enqueued.
+struct Watched {
+    kernel: Kernel,
+    geometry: Geometry,
+    watches: Vec<Watch>,
+}
+
+impl Watched {
+    /// Fails with the first record that has been written, and empties them all.
+    ///
+    /// # Safety
+    /// No launch is using the records.
+    unsafe fn verdict(&self) -> Result<()> {
+        let mut first = None;
+        for watch in &self.watches {
+            // SAFETY: the contracts are the same.
+            let record = unsafe { watch.take_record() };
+            first = first.or(record.map(|record| (watch, record)));
+        }
+        let Some((watch, record)) = first else { return Ok(()) };
+        let report = Report { kernel: &self.kernel, geometry: &self.geometry, watch, record };
+        Err(Error::KernelFault(report.to_string()))
+    }
+}
+
+/// Sees to it that the launch which has just been enqueued fails if it writes a record.
 pub(in crate::program) fn report_faults(
     queue: &Queue,
     call: &Call<'_>,
     geometry: Geometry,
     watches: Vec<Watch>,
 ) -> Result<()> {
-    let watches = Arc::new(watches);
+    let launch = Watched { kernel: call.kernel.clone(), geometry, watches };
+    let (prints, hook) = (check_setting()? != Check::Off, call.on_fault.cloned());
+    // A fault that only a wait can learn of need not be looked for until then.
+    if !prints && hook.is_none() && !queue.is_recorder() {
+        let behind = queue.position()?;
+        let Point { timeline, position } = behind.point();
+        if timeline.takes_verdicts() {
+            // SAFETY: a verdict is asked for once the launch is done, and no other has its records.
+            timeline.judge_later(*position, Box::new(move || unsafe { launch.verdict() }));
+            return Ok(());
+        }
+    }
+    let launch = Arc::new(launch);
     // With the call's own memory listed, a host view of the results reports the fault too.
     let mut uses: SmallVec<[Use<'_>; INLINE_USES]> = SmallVec::from_slice(call.uses);
-    uses.extend(watches.iter().flat_map(Watch::uses));
-    let (owned, kernel, hook) = (Arc::clone(&watches), call.kernel.clone(), call.on_fault.cloned());
+    for watch in &launch.watches {
+        uses.extend(watch.uses());
+    }
+    let owned = Arc::clone(&launch);
     let task = Task::slow(move |turn| {
         turn.drain()?;
-        let mut first = None;
-        for watch in owned.iter() {
-            // SAFETY: the task is ordered as a write of the record, and the work before it is done.
-            let record = unsafe { watch.take_record() };
-            first = first.or(record.map(|record| (watch, record)));
-        }
-        let Some((watch, record)) = first else { return Ok(()) };
-        let report = Report { kernel: &kernel, geometry: &geometry, watch, record }.to_string();
-        if check_setting()? != Check::Off {
-            // The error is returned whether or not anybody can be shown it.
-            let _ = std::io::stderr().write_all(format!("offramp: {report}\n").as_bytes());
-        }
-        let error = Error::KernelFault(report);
-        hook.iter().for_each(|hook| hook(&error));
-        Err(error)
+        // SAFETY: the task is ordered as a write of the records, and the work before it is done.
+        unsafe { owned.verdict() }.inspect_err(|error| {
+            if prints {
+                // The error is returned whether or not anybody can be shown it.
+                let _ = std::io::stderr().write_all(format!("offramp: {error}\n").as_bytes());
+            }
+            hook.iter().for_each(|hook| hook(error));
+        })
     });
     // SAFETY: the task touches only the records, which are listed.
     unsafe { queue.push(Op::Task(task), &uses, Blocking::No) }

@@ -175,13 +175,10 @@ impl Portable {
         plan.for_each_piece(|geometry, groups, size| unsafe {
             pieces.launch(geometry, groups, size)
         })?;
-        if pieces.printed {
-            printf::flush(queue, self.printf_buffer()?)?;
+        if !pieces.watches.is_empty() {
+            report_faults(queue, call, geometry, pieces.watches)?;
         }
-        if pieces.watches.is_empty() {
-            return Ok(());
-        }
-        report_faults(queue, call, geometry, pieces.watches)
+        if pieces.printed { printf::flush(queue, self.printf_buffer()?) } else { Ok(()) }
     }
 
     /// `None` for a range with no work-items.

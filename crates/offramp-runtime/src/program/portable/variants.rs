@@ -44,7 +44,7 @@ impl Variants {
 
     #[inline]
     fn find(&self, wanted: &Variant) -> Option<&Compiled> {
-        self.iter().find(|compiled| compiled.variant == *wanted)
+        self.iter().find(|compiled| compiled.variant.is_same(wanted))
     }
 }
 
