@@ -1,5 +1,5 @@
 use std::sync::mpsc;
-use std::task::{Context as TaskContext, Waker};
+use std::task::{Context as TaskContext, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use offramp::ErrorKind;
@@ -95,7 +95,7 @@ fn events_can_be_awaited(context: &Context) -> Outcome {
     spinner.start(queue, &mut out, 8)?;
     let mut future = Box::pin(queue.event()?.into_future());
     // The waker of a later poll must replace this one.
-    assert!(future.as_mut().poll(&mut TaskContext::from_waker(Waker::noop())).is_pending());
+    assert_eq!(future.as_mut().poll(&mut TaskContext::from_waker(Waker::noop())), Poll::Pending);
     std::thread::scope(|scope| {
         scope.spawn(move || {
             std::thread::sleep(A_WHILE);
