@@ -70,6 +70,17 @@ BUG(overlapping_sizes) {
         bytes[4 - bad] = 1; // here
 }
 
+BUG(in_lockstep_no_more) {
+    volatile local int sums[64];
+    sums[LOCAL_ID] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int reach = 32 >> data[255]; reach > 0; reach /= 2) {
+        if (LOCAL_ID < reach)
+            sums[LOCAL_ID] += sums[LOCAL_ID + reach]; // here and there
+        barrier_unless(bad);
+    }
+}
+
 kernel void shift(global const int *from, global int *to) {
     to[ITEM] = from[(ITEM + 1) % get_global_size(0)] + 1;
 }

@@ -1,6 +1,6 @@
 //! Each kind of fault, in checked mode and in safe mode.
 
-use offramp::{Check, Range};
+use offramp::{Check, Range, SliceMut};
 
 use super::{ITEMS, Suspect, finish, whole_range};
 use crate::context::assert_same;
@@ -13,23 +13,25 @@ const UNTOUCHED: i32 = 0x5a5a_5a5a;
 /// The work-item that `SLIP` picks.
 const SLIPS: &str = "work-item 137 (local id 9 in group 2)";
 
+/// Launches a kernel on a slice, and gives what the wait for it says.
+type Launch<'a> = dyn Fn(Range, SliceMut<'_, i32>) -> Outcome<offramp::Result<()>> + 'a;
+
 /// Runs a kernel with its bug and then without, in both modes. Without, it must do just what it does
 /// unchecked.
 fn catches(context: &Context, name: &str, words: &[&str]) -> Outcome {
     let (suspect, queue) = (Suspect::load(context, "accesses", Check::Bounds)?, &context.queue);
     let unchecked = context.device.load(&context.kernels.read("checked-accesses.spv")?)?;
     let start = [&[UNTOUCHED; MARGIN][..], &[0; ITEMS], &[UNTOUCHED; MARGIN]].concat();
-    let run =
-        |launch: &dyn Fn(Range, offramp::SliceMut<'_, i32>) -> Outcome<offramp::Result<()>>| {
-            let mut buffer = queue.upload(&start)?;
-            let outcome = launch(whole_range(), buffer.slice_mut(MARGIN..MARGIN + ITEMS)?)?;
-            let after = queue.download(&buffer)?;
-            assert_same(
-                &[&after[..MARGIN], &after[MARGIN + ITEMS..]].concat(),
-                &[UNTOUCHED; 2 * MARGIN],
-            );
-            Outcome::Ok((outcome, after))
-        };
+    let run = |launch: &Launch<'_>| {
+        let mut buffer = queue.upload(&start)?;
+        let outcome = launch(whole_range(), buffer.slice_mut(MARGIN..MARGIN + ITEMS)?)?;
+        let after = queue.download(&buffer)?;
+        assert_same(
+            &[&after[..MARGIN], &after[MARGIN + ITEMS..]].concat(),
+            &[UNTOUCHED; 2 * MARGIN],
+        );
+        Outcome::Ok((outcome, after))
+    };
     let safe = unchecked.kernel(name)?.checked()?;
     let in_mode = |is_safe, bad: i32| {
         run(&|range, data| match is_safe {

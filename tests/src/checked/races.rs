@@ -41,6 +41,7 @@ races! {
     lost_update: ["the global variable `shared_total`"],
     counter_not_yet_cleared: ["atomically updates offset 0 of the local variable `count`"],
     counter_not_yet_complete: ["reads offset 0", "atomically updates it"],
+    in_lockstep_no_more: ["of the local variable `sums`"],
     overlapping_sizes: ["work-item 2 ", "writes offset 3 of", "work-item 1 "],
 }
 

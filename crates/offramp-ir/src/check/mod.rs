@@ -138,7 +138,8 @@ impl Instrumenter<'_> {
                 clock.start(b, &mut self.ledger);
             }
             match (b.func[value].op.clone(), clock) {
-                (Op::Check(number), _) => {
+                // Of the checks that are there already, only those of images have details.
+                (Op::Check(number), _) if b.func[value].args.len() > 1 => {
                     let test = images::test_of(&b.func[value], number);
                     b.func[value].op = Op::Check(self.ledger.add_site(test, b.loc));
                 }
@@ -202,6 +203,7 @@ impl<'a> Checker<'a> {
             harden::define_everything(func, self.target);
             func.compact();
         }
+        waits::limit_waits(func, &mut Ledger { checks: &mut self.checks, launch });
         let trace = Trace::new(func, globals, info);
         let origin =
             |root| if let Source::One(origin) = trace.source(root) { Some(origin) } else { None };
@@ -233,14 +235,13 @@ impl<'a> Checker<'a> {
         passes::remove_dead_code(func);
     }
 
-    /// Checks barriers and waits, in a lowered and reducible function for one work-item.
+    /// Checks barriers, in a lowered and reducible function for one work-item.
     pub(crate) fn check_flow(&mut self, func: &mut Function, launch: &mut Launch) {
         self.tidy(func, &[]);
         if self.variant.check.is_safe() {
             harden::mark_racy_loads(func);
         }
         let mut ledger = Ledger { checks: &mut self.checks, launch };
-        waits::limit_waits(func, &mut ledger);
         if barriers::check_barriers(func, &mut ledger, self.target.is_host()) {
             passes::clean_up(func, &[]);
         }

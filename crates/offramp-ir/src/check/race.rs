@@ -282,7 +282,8 @@ impl Instrumenter<'_> {
                 }
             });
         }
-        if is_used && (is_atomic || is_signal) {
+        let is_own = self.trace.source(accesses[0].pointer) == Source::Trusted;
+        if is_used && !is_own && (is_atomic || is_signal) {
             clock.acquire(b, &mut self.ledger);
         }
     }

@@ -10,7 +10,7 @@ use crate::{BinaryOp, Flags, Function, IntCmp, Op, Type, Value};
 const TRIPS: u64 = 1024;
 
 /// Makes each loop that uses the result of an atomic or volatile access look now and then whether
-/// the launch has failed. The function is reducible.
+/// the launch has failed.
 pub(super) fn limit_waits(func: &mut Function, ledger: &mut Ledger<'_>) {
     let (loops, uses) = (Structure::new(func).loops, func.use_counts());
     let may_wait = |value: &Value| {
