@@ -260,3 +260,49 @@ impl Condvar {
 fn unpoisoned<G>(result: Result<G, PoisonError<G>>) -> G {
     result.unwrap_or_else(PoisonError::into_inner)
 }
+
+#[cfg(all(test, not(shuttle)))]
+mod tests {
+    use std::mem::forget;
+    use std::sync::atomic::Ordering;
+
+    use super::{Lock, Mutex, RENEWING, RwLock, Stamped};
+
+    /// No generation of a test's process.
+    const PARENT: u32 = 1000;
+
+    fn inherit(lock: &Stamped<impl Lock>, stamp: u32) {
+        lock.stamp.store(stamp, Ordering::Relaxed);
+    }
+
+    #[test]
+    fn a_child_keeps_a_mutexs_value_only_if_nobody_was_changing_it() {
+        let [free, held, half_made] = [(); 3].map(|()| Mutex::new(7));
+        let own = Mutex::per_process(0);
+        *own.lock() = 7;
+        forget(held.lock());
+        [&free, &held, &own].iter().for_each(|mutex| inherit(&mutex.inner, PARENT));
+        inherit(&half_made.inner, PARENT | RENEWING);
+        assert_eq!([free, held, half_made, own].map(|mutex| *mutex.lock()), [7, 0, 0, 0]);
+    }
+
+    #[test]
+    fn a_lost_reader_costs_nothing_and_a_lost_writer_the_value() {
+        let [read, written] = [(); 2].map(|()| RwLock::new(7));
+        forget((read.read(), written.write()));
+        [&read, &written].iter().for_each(|lock| inherit(&lock.0, PARENT));
+        assert_eq!([read, written].map(|lock| *lock.write()), [7, 0]);
+    }
+
+    #[test]
+    fn racing_threads_renew_a_lock_once() {
+        let mutex = Mutex::new(vec![0]);
+        inherit(&mutex.inner, PARENT);
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| mutex.lock().push(1));
+            }
+        });
+        assert_eq!(*mutex.lock(), [0, 1, 1, 1]);
+    }
+}
