@@ -4,6 +4,8 @@
 //! and blocks where paths from different cuts meet, if no work-item can be elsewhere then. Where
 //! paths meet otherwise, their cuts share one region with several entries.
 
+use rustc_hash::FxHashSet;
+
 use crate::cfg::{self, Cfg, Dominators};
 use crate::vectorize::{Divergence, Lanes};
 use crate::{Block, Builder, Function, Op, Scope, Type, Value};
@@ -26,6 +28,8 @@ pub(super) struct Regions {
     is_cut: Vec<bool>,
     region_of: Vec<Option<usize>>,
     divergence: Option<Divergence>,
+    /// The values that work-items may disagree on only because they are on different trips.
+    by_trip: FxHashSet<Value>,
     /// Dominators of the graph in which each cut is entered only from a common root.
     within: Dominators,
 }
@@ -62,7 +66,11 @@ impl Regions {
         let tracks_items = has_barriers && !divergence.as_ref().is_some_and(is_sure);
         let (all, region_of) = group_blocks(func, &cfg, exit, &is_cut);
         let within = dominators_within(func, &is_cut);
-        Self { all, exit, tracks_items, is_cut, region_of, divergence, within }
+        let by_trip = match &divergence {
+            Some(divergence) if tracks_items => checked_loop_values(func, divergence),
+            _ => FxHashSet::default(),
+        };
+        Self { all, exit, tracks_items, is_cut, region_of, divergence, by_trip, within }
     }
 
     pub(super) fn is_cut(&self, block: Block) -> bool {
@@ -89,7 +97,8 @@ impl Regions {
 
     /// Whether the whole group agrees on `value`.
     pub(super) fn is_uniform(&self, value: Value) -> bool {
-        self.divergence.as_ref().is_some_and(|divergence| divergence.shape(value).is_uniform())
+        let agrees = |divergence: &Divergence| divergence.shape(value).is_uniform();
+        self.divergence.as_ref().is_some_and(agrees) && !self.by_trip.contains(&value)
     }
 
     /// Whether `value` is what a work-item had when it left a loop, while others went on.
@@ -101,6 +110,17 @@ impl Regions {
     pub(super) fn has_passed(&self, earlier: Block, block: Block) -> bool {
         self.within.dominates(Block(earlier.0 + 1), Block(block.0 + 1))
     }
+}
+
+/// What the loops of a checked kernel compute. Work-items that meet at one barrier on different
+/// trips pass its check, and an address made from another's counter is not the one that was checked.
+fn checked_loop_values(func: &Function, divergence: &Divergence) -> FxHashSet<Value> {
+    if !func.placed().any(|value| matches!(func[value].op, Op::Check(_))) {
+        return FxHashSet::default();
+    }
+    let loops = &divergence.loops;
+    let in_loops = loops.order().iter().filter(|&&block| loops.innermost(block).is_some());
+    in_loops.flat_map(|&block| func[block].insts.iter().copied()).collect()
 }
 
 /// A copy out of a loop matters here only if it differs between work-items and its source does not.

@@ -204,9 +204,11 @@ impl Storage {
 fn recomputation_costs(func: &Function, regions: &Regions) -> Vec<Option<u32>> {
     let mut costs: Vec<_> =
         func.values().map(|value| func[value].op.floats().then_some(0)).collect();
+    let is_checked = func.placed().any(|value| matches!(func[value].op, Op::Check(_)));
     for block in cfg::reverse_post_order(func) {
         for &value in &func[block].insts {
             let is_cheap = match func[value].op {
+                _ if is_checked && comes_from_float(func, value) => false,
                 Op::Select if regions.is_copy(value) => false,
                 Op::Binary(op) => !op.is_division() && op != BinaryOp::FDiv,
                 Op::Unary(op) => op != UnaryOp::Sqrt,
@@ -220,4 +222,10 @@ fn recomputation_costs(func: &Function, regions: &Regions) -> Vec<Option<u32>> {
         }
     }
     costs
+}
+
+/// Such a value may come out otherwise in a region of another width, as when the float is out of
+/// range. An address that is made from it again would not be the one that was checked.
+fn comes_from_float(func: &Function, value: Value) -> bool {
+    !func.ty(value).is_float() && func[value].args.iter().any(|&arg| func.ty(arg).is_float())
 }

@@ -10,11 +10,13 @@ const MIN_DIVIDING_BITS: u32 = 256;
 /// Makes a division for the host that cannot trap. CPUs divide no vectors of integers, but `f64`
 /// holds a quotient of 32-bit numbers closely enough to truncate.
 pub(super) fn divide_safely(b: &mut Builder<'_>, value: Value, target: &Target) -> Option<Value> {
+    // Vectors are guarded too, so that a lane and a scalar agree on what is unspecified.
+    guard_division(b, value);
     let inst = &b.func[value];
     let (x, y, ty) = (inst.args[0], inst.args[1], inst.ty);
     let fits = ty.is_vector() && ty.bits() <= 32 && target.vector_bits >= MIN_DIVIDING_BITS;
     if !fits || b.func.as_const(y).is_some() {
-        return guard_division(b, value);
+        return None;
     }
     let is_remainder = matches!(inst.op, Op::Binary(B::SRem | B::URem));
     let (to_float, back) = match inst.op {

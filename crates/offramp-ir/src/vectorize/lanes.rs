@@ -2,7 +2,7 @@
 
 use super::memory::Access;
 use super::values::{Form, Vectorizer};
-use crate::{BinaryOp, Builder, CpuOp, Flags, IntCmp, Op, Type, UnaryOp, Value};
+use crate::{BinaryOp, Builder, CastOp, CpuOp, Flags, IntCmp, Op, Type, UnaryOp, Value};
 
 /// How many steps of an operand each lane may repeat for itself, to read something narrower.
 const MAX_REPEATED: u32 = 4;
@@ -80,8 +80,11 @@ impl Vectorizer<'_> {
             return Source::Shared(self.get(value, Form::Scalar(0)));
         }
         let inst = &self.body[value];
-        let is_address_step =
-            matches!(inst.op, Op::PtrAdd | Op::Binary(BinaryOp::Shl) | Op::Cast(_));
+        // No conversion of a float: out of range, one lane alone might get another result.
+        let is_address_step = matches!(
+            inst.op,
+            Op::PtrAdd | Op::Binary(BinaryOp::Shl) | Op::Cast(CastOp::SExt | CastOp::ZExt)
+        );
         let varying = inst.args.iter().filter(|&&arg| !self.divergence.shape(arg).is_uniform());
         let can_spill = inst.args.iter().all(|&arg| !self.body.ty(arg).is_bool());
         if is_address_step && steps > 0 && varying.count() == 1 && can_spill && self.is_local(value)
