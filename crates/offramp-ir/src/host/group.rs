@@ -9,7 +9,7 @@ use super::ids::Layout;
 use super::regions::{Region, Regions};
 use super::storage::{Field, Storage, stored_type};
 use crate::lower::group_items;
-use crate::vectorize::{self, Items, Plan, Tile, needs_lockstep};
+use crate::vectorize::{self, Counter, Items, Plan, Tile, needs_lockstep};
 use crate::{
     BinaryOp, Block, Builder, Flags, Function, IntCmp, Op, Register, Target, Type, Value, passes,
 };
@@ -95,6 +95,14 @@ fn describe(kernel: &Function, region: &Region) -> String {
     }
 }
 
+/// The constant that each trip adds to `phi`, if it is a loop's counter.
+fn step_of(kernel: &Function, phi: Value) -> Option<u64> {
+    kernel[phi].incoming().find_map(|(_, next)| match (&kernel[next].op, &kernel[next].args[..]) {
+        (Op::Binary(BinaryOp::Add), &[x, step]) if x == phi => kernel.as_const(step),
+        _ => None,
+    })
+}
+
 struct Group<'a> {
     kernel: &'a Function,
     regions: &'a Regions,
@@ -127,10 +135,15 @@ impl Group<'_> {
         passes::make_reducible(&mut func);
 
         self.b.block = self.heads[&region.entries[0]];
+        let counter = |(param, &input): (usize, &Input)| match input {
+            Input::Snapshot(value) => Some(Counter { param, step: step_of(self.kernel, value)? }),
+            _ => None,
+        };
+        let counters: Vec<_> = inputs.iter().enumerate().filter_map(counter).collect();
         let args: Vec<_> = inputs.into_iter().map(|input| self.input(input, region)).collect();
         let end = self.b.constant(Type::I32, self.regions.exit.0.into());
         self.b.store(self.next, end, 1);
-        let outcome = self.run_items(func, &args);
+        let outcome = self.run_items(func, &args, &counters);
 
         let mut cases: Vec<_> =
             exits.iter().map(|exit| (exit.0.into(), self.heads[exit])).collect();
@@ -182,7 +195,12 @@ impl Group<'_> {
         *self.shared.entry(value).or_insert_with(|| self.b.slot(bytes.into(), 1))
     }
 
-    fn run_items(&mut self, mut body: Function, args: &[Value]) -> (u16, String) {
+    fn run_items(
+        &mut self,
+        mut body: Function,
+        args: &[Value],
+        counters: &[Counter],
+    ) -> (u16, String) {
         let layout = Layout::apply(&mut body, self.group_size, self.target);
         let zero = self.b.constant(Type::I32, 0);
         let tells_items_apart = |value: Value| {
@@ -199,7 +217,7 @@ impl Group<'_> {
         let row = known.map(|size| size[0]);
         let plan = match layout.sub_group {
             Some(tile) => Ok(vectorize::plan_sub_group(&body, tile)),
-            None => vectorize::plan(&body, known, self.storage.bytes, self.target),
+            None => vectorize::plan(&body, counters, known, self.storage.bytes, self.target),
         };
         let tile = plan.as_ref().map_or(Tile::SINGLE, Plan::tile);
         let is_partial = row.is_none_or(|row| !row.is_multiple_of(tile.width.into()));

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Plan;
-use super::memory::Pattern;
+use super::memory::{MAX_OWN_BYTES, Pattern};
+use super::shape::Basis;
 use crate::{
     BinaryOp, Block, CastOp, Function, Op, Register, Space, Target, Type, Value, cfg, passes,
 };
@@ -15,6 +16,9 @@ const TEMPORARY_REGISTERS: u64 = 6;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
 /// own results, short enough for the registers.
 const UNROLLED_SIZES: std::ops::Range<usize> = 60..600;
+/// A shorter one is unrolled twice, if there are this many registers.
+const TWICE_UNROLLED_SIZE: usize = 250;
+const MANY_REGISTERS: u32 = 32;
 /// The most instructions that a body may become when it is emitted for a whole group at once.
 const MAX_WHOLE_GROUP_SIZE: usize = 2560;
 /// What each lane of a gather, scatter or atomic costs, in instructions.
@@ -111,6 +115,9 @@ impl Plan {
         let whole = registers(data.bytes() * u32::from(self.tile.lanes()), target);
         let parts = u64::from(data.lanes);
         match (self.pattern(value), &inst.op) {
+            (Some(Pattern::Scattered), _) if data.bytes() > MAX_OWN_BYTES => {
+                SCATTERED_COST * lanes * parts
+            }
             (Some(Pattern::Scattered | Pattern::Spaced { .. }), _) => {
                 SCATTERED_COST * lanes + (parts - 1) * lanes / 2
             }
@@ -160,6 +167,8 @@ impl Plan {
                     !has_rows || matches!(space, Some(Space::Local | Space::Private))
                 }
                 (Some(_), _) | (_, Op::Atomic(..)) => false,
+                // A guess that holds for one register is unlikely to hold for the group.
+                _ if self.divergence.basis(body, value) != Basis::Operands => from_known,
                 (_, op) => !op.is_terminator() || is_uniform || from_known,
             };
             if !suits {
@@ -176,9 +185,17 @@ impl Plan {
         if loops.all().is_empty() {
             let is_slow =
                 |value: Value| is_scattered(value) || matches!(self.body[value].op, Op::Atomic(..));
-            let gains = UNROLLED_SIZES.contains(&self.body.placed().count())
-                && !self.body.placed().any(is_slow);
-            return 1 + u32::from(gains);
+            let size = self.body.placed().count();
+            if !UNROLLED_SIZES.contains(&size) || self.body.placed().any(is_slow) {
+                return 1;
+            }
+            // Masks have far fewer registers than values.
+            let is_divergent =
+                |&block: &Block| !self.divergence.branches_uniformly(&self.body, block);
+            let has_room = size < TWICE_UNROLLED_SIZE
+                && target.vector_registers >= MANY_REGISTERS
+                && self.body.blocks().filter(is_divergent).count() <= 1;
+            return if has_room { 4 } else { 2 };
         }
         if self.in_loops().any(is_scattered) {
             return 1;

@@ -11,6 +11,9 @@ const MAX_SPARSITY: i64 = 4;
 /// The most elements between neighbouring work-items in a wide access.
 const MAX_STEP: i64 = 16;
 
+/// Longer vectors are not accessed lane by lane: transposing them takes too long to compile.
+pub(super) const MAX_OWN_BYTES: u32 = 16;
+
 /// How the addresses of one access lie.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pattern {
@@ -34,6 +37,14 @@ fn data_type(body: &Function, access: Value) -> Type {
 }
 
 impl Pattern {
+    /// How many gathers would take as long to compile.
+    pub(super) fn bulk(self) -> usize {
+        match self {
+            Self::Strided { step } => usize::from(step / 8).pow(2),
+            _ => self.is_lane_by_lane().into(),
+        }
+    }
+
     /// Whether each lane makes an access of its own.
     pub(super) fn is_lane_by_lane(self) -> bool {
         matches!(self, Self::Spaced { .. } | Self::Scattered)
@@ -52,6 +63,7 @@ impl Pattern {
             0 if args.len() == 1 => Self::Shared,
             0 => Self::Scattered,
             stride if is_close && stride % element == 0 => Self::Strided { step: step as u16 },
+            _ if ty.bytes() > MAX_OWN_BYTES => Self::Scattered,
             stride => Self::Spaced { stride },
         }
     }
@@ -83,7 +95,7 @@ impl Vectorizer<'_> {
         let access = Access { value, pointer: inst.args[0], ty, align, flags, data };
         let loaded = match Pattern::of(self.body, self.divergence, value) {
             Pattern::Uniform => self.store_last(&access),
-            Pattern::Scattered if ty.is_vector() => {
+            Pattern::Scattered if ty.is_vector() && ty.bytes() <= MAX_OWN_BYTES => {
                 let everyone = self.all_active();
                 self.either(everyone, |this| this.apart(&access), |this| this.scattered(&access))
             }

@@ -4,7 +4,8 @@
 //! and [`plan`] picks a width by its [`cost`] or says why not. [`flow`] then emits the blocks under
 //! masks, with [`values`] for arithmetic, [`guards`] for what is only likely, and [`memory`] and
 //! [`lanes`] for accesses. What all lanes agree on stays scalar, and a block that no lane wants is
-//! skipped.
+//! skipped. [`runs`], [`conditions`] and [`prefetch`] improve a body before that; [`window`] and
+//! [`stream`] are ways to access memory that pay only sometimes.
 
 mod conditions;
 mod cost;
@@ -26,6 +27,7 @@ mod window;
 pub(crate) use divergence::{Divergence, Lanes};
 pub(crate) use memory::concatenate;
 pub(crate) use plan::{Plan, plan, plan_sub_group};
+pub(crate) use prefetch::Counter;
 
 use crate::{BinaryOp, Builder, Function, Inst, Loc, Op, Register, Type, Value, passes};
 

@@ -2,12 +2,14 @@
 
 use super::memory::Pattern;
 use super::stream::Streaming;
-use super::{Divergence, Items, Lanes, Tile, conditions, flow, prefetch, runs};
+use super::{Counter, Divergence, Items, Lanes, Tile, conditions, flow, prefetch, runs};
 use crate::legalize::{Accesses, scalarize};
 use crate::{Builder, CpuOp, Flags, Function, Op, Target, Type, Value, cfg, passes};
 
 /// Larger bodies take too long to compile as vectors.
 const MAX_INSTRUCTIONS: usize = 30_000;
+/// More values than this in flight would all be spilled, and registers take long to allocate.
+const MAX_CARRIED: usize = 512;
 /// Each gather or scatter may become many instructions, and they gain nothing.
 const MAX_SCATTERED: usize = 64;
 /// Larger private arrays, once for each lane, would not stay in the cache.
@@ -40,6 +42,7 @@ pub(crate) struct Plan {
 /// The reason to run one work-item at a time, to follow "because".
 pub(crate) fn plan(
     body: &Function,
+    counters: &[Counter],
     group_size: Option<[u32; 3]>,
     private_bytes: u64,
     target: &Target,
@@ -58,36 +61,52 @@ pub(crate) fn plan(
     if let Some(&(_, reason)) = obstacles.iter().find(|obstacle| obstacle.0) {
         return Err(reason);
     }
-    let mut scalars = prepare(body);
+    let scalars = prepare(body);
     if scalars.value_count() > MAX_INSTRUCTIONS {
         return Err("it has over 30,000 instructions");
     }
-    let mut narrow = Plan::new(&scalars, fit(natural, natural, row), 1).ok_or(TANGLED)?;
+    if scalars.blocks().any(|block| scalars.phis(block).len() > MAX_CARRIED) {
+        return Err("it has over 512 values that change in one loop or branch");
+    }
+    let narrow = Plan::new(&scalars, fit(natural, natural, row), 1).ok_or(TANGLED)?;
     if narrow.may_wait_for_others() {
         return Err("a loop might wait on an atomic for another work-item");
     }
-    if narrow.patterns().filter(|pattern| pattern.is_lane_by_lane()).count() > MAX_SCATTERED {
-        return Err("it has over 64 scattered accesses");
+    if narrow.patterns().map(Pattern::bulk).sum::<usize>() > MAX_SCATTERED {
+        return Err("it has over 64 scattered accesses, or as much to transpose");
     }
     if !narrow.beats_scalar(body, target) {
         return Err("its scattered accesses and shuffles would cost more than vectors save");
     }
+    improve(scalars, narrow, counters, group_size, target).ok_or(TANGLED)
+}
+
+/// The best plan for `scalars`, given the one that is a register wide.
+fn improve(
+    mut scalars: Function,
+    mut narrow: Plan,
+    counters: &[Counter],
+    group_size: Option<[u32; 3]>,
+    target: &Target,
+) -> Option<Plan> {
     if let Some(merged) = runs::merge(&scalars, &narrow) {
-        (narrow, scalars) = (narrow.for_body(&merged).ok_or(TANGLED)?, merged);
+        (narrow, scalars) = (narrow.for_body(&merged)?, merged);
     }
     if conditions::separate(&mut scalars, &narrow) {
-        narrow = narrow.for_body(&scalars).ok_or(TANGLED)?;
+        narrow = narrow.for_body(&scalars)?;
     }
     let whole = group_size.and_then(|size| whole_group(&scalars, &narrow, size, target));
     let mut chosen = whole.unwrap_or_else(|| widen(&scalars, narrow, group_size, target));
-    if target.cpu_ops.contains(&CpuOp::Prefetch) && prefetch::insert(&mut scalars, &chosen) {
-        chosen = chosen.for_body(&scalars).ok_or(TANGLED)?;
+    if target.cpu_ops.contains(&CpuOp::Prefetch)
+        && prefetch::insert(&mut scalars, &chosen, counters)
+    {
+        chosen = chosen.for_body(&scalars)?;
     }
-    Ok(Plan {
+    Some(Plan {
         avoids_masks: target.vector_bits < MASKED_REGISTER_BITS
             && chosen.body.placed().count() <= MAX_COPIED_INSTRUCTIONS,
         permutes: target.cpu_ops.contains(&CpuOp::Permute)
-            && u32::from(chosen.tile.lanes()) == natural,
+            && u32::from(chosen.tile.lanes()) == target.vector_bits / 32,
         streaming: Streaming::new(&chosen, group_size, target),
         ..chosen
     })

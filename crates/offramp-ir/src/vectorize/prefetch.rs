@@ -5,12 +5,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Plan;
 use super::memory::Pattern;
-use crate::{BinaryOp, Block, Builder, CpuOp, Function, Op, Register, Space, Type, Value, cfg};
+use crate::{
+    BinaryOp, Block, Builder, CpuOp, Function, IntCmp, Op, Register, Space, Type, Value, cfg,
+};
 
 /// Groups run in the order of their ids in x. Short rows are fetched for the one this far ahead.
 const GROUPS_AHEAD: u64 = 4;
 /// The same for the trips of a loop.
 const TRIPS_AHEAD: u64 = 4;
+/// The same for the trips of a loop with barriers.
+const TILES_AHEAD: u64 = 2;
+/// The groups of a launch that counts as large.
+const MANY_GROUPS: u64 = 1024;
 /// The most accesses of one body that get a prefetch.
 const MAX_STREAMS: usize = 16;
 /// Outside loops, hardware keeps up with fewer consecutive accesses than this in a group of one row.
@@ -21,45 +27,105 @@ const NEARBY_BYTES: i64 = 128;
 const MAX_DEPTH: u32 = 12;
 const LAST_BYTE_OF_LINE: i64 = 63;
 
+/// A parameter of a body that counts the trips of a loop with barriers.
+#[derive(Clone, Copy)]
+pub(crate) struct Counter {
+    pub param: usize,
+    pub step: u64,
+}
+
+/// How to get from an access to the one that is worth fetching: by adding `steps` times `step` to
+/// `source`, which its address depends on.
+struct Lead {
+    kind: Kind,
+    source: Value,
+    step: Value,
+    steps: u64,
+}
+
+/// What the source of a [`Lead`] counts.
+#[derive(PartialEq)]
+enum Kind {
+    Groups,
+    Tiles,
+    Trips,
+}
+
 /// Adds prefetches to `body`, from which `plan` was made. Says whether there are any.
-pub(super) fn insert(body: &mut Function, plan: &Plan) -> bool {
-    let home = cfg::defining_blocks(&plan.body);
-    let is_stream = |&value: &Value| {
-        let is_global = || body.ty(body[value].args[0]).space() == Some(Space::Global);
-        matches!(plan.pattern(value), Some(Pattern::Strided { .. })) && is_global()
+pub(super) fn insert(body: &mut Function, plan: &Plan, counters: &[Counter]) -> bool {
+    let pointer_of = |value: Value| {
+        let Pattern::Strided { .. } = plan.pattern(value)? else { return None };
+        Some(body[value].args[0]).filter(|&pointer| body.ty(pointer).space() == Some(Space::Global))
     };
-    let all = body.placed().filter(is_stream).map(|value| stream(body, body[value].args[0]));
-    let are_many = all.collect::<FxHashSet<_>>().len() >= MANY_STREAMS;
+    let pointers: FxHashMap<_, _> =
+        body.placed().filter_map(|value| Some((value, pointer_of(value)?))).collect();
+    let all: FxHashSet<_> = pointers.values().map(|&pointer| stream(body, pointer)).collect();
+    let home = cfg::defining_blocks(&plan.body);
     let mut streams = FxHashSet::default();
     body.rewrite(|b, value| {
-        let Some(Pattern::Strided { .. }) = plan.pattern(value) else { return None };
-        let pointer = b.func[value].args[0];
+        let pointer = *pointers.get(&value)?;
         let sources = Sources::of(b.func, pointer);
-        let inside = plan.divergence.loops.innermost(home[value.index()]?);
-        let (source, step, count) = match inside {
-            _ if b.ty(pointer).space() != Some(Space::Global) => return None,
+        let lead = match plan.divergence.loops.innermost(home[value.index()]?) {
             Some(id) => leaping_counter(plan, id, &sources, &home)?,
-            None => {
-                let has_rows = sources.find(b.func, Register::LocalId, 1).is_some();
-                let group = sources.group(b.func).filter(|_| has_rows || are_many)?;
-                (group, b.constant(Type::I32, 1), if has_rows { GROUPS_AHEAD } else { 1 })
-            }
+            None => next_rows(b, &sources, counters, all.len() >= MANY_STREAMS)?,
         };
         if streams.len() < MAX_STREAMS && streams.insert(stream(b.func, pointer)) {
-            let distance = b.binary_imm(BinaryOp::Mul, step, count);
-            let later = b.binary(BinaryOp::Add, source, distance);
-            let mut ahead = Ahead { known: [(source, later)].into_iter().collect(), leaps: false };
-            let address = ahead.value(b, pointer, MAX_DEPTH);
-            b.push(Op::Cpu(CpuOp::Prefetch), Type::VOID, &[address]);
-            // No neighbour will fetch the line in which a row ends.
-            if ahead.leaps && inside.is_none() {
-                let end = b.ptr_offset(address, LAST_BYTE_OF_LINE);
-                b.push(Op::Cpu(CpuOp::Prefetch), Type::VOID, &[end]);
-            }
+            fetch_ahead(b, pointer, &lead);
         }
         None
     });
     !streams.is_empty()
+}
+
+/// The lead of an access outside loops: to a later tile of the same group, or to a later group.
+fn next_rows(
+    b: &mut Builder<'_>,
+    sources: &Sources,
+    counters: &[Counter],
+    are_many: bool,
+) -> Option<Lead> {
+    let has_rows = sources.find(b.func, Register::LocalId, 1).is_some();
+    let mut counters =
+        counters.iter().map(|counter| (b.func.params()[counter.param], counter.step));
+    if has_rows && let Some((source, step)) = counters.find(|(param, _)| sources.0.contains(param))
+    {
+        let step = b.constant(b.ty(source), step);
+        return Some(Lead { kind: Kind::Tiles, source, step, steps: TILES_AHEAD });
+    }
+    let source = sources.group(b.func).filter(|_| has_rows || are_many)?;
+    let steps = if has_rows { GROUPS_AHEAD } else { 1 };
+    Some(Lead { kind: Kind::Groups, source, step: b.constant(Type::I32, 1), steps })
+}
+
+fn fetch_ahead(b: &mut Builder<'_>, pointer: Value, lead: &Lead) {
+    let after = (lead.kind == Kind::Tiles).then(|| only_in_large_launches(b));
+    let distance = b.binary_imm(BinaryOp::Mul, lead.step, lead.steps);
+    let later = b.binary(BinaryOp::Add, lead.source, distance);
+    let mut ahead = Ahead { known: [(lead.source, later)].into_iter().collect(), leaps: false };
+    let address = ahead.value(b, pointer, MAX_DEPTH);
+    b.push(Op::Cpu(CpuOp::Prefetch), Type::VOID, &[address]);
+    // No neighbour will fetch the line in which a row ends.
+    if ahead.leaps && lead.kind != Kind::Trips {
+        let end = b.ptr_offset(address, LAST_BYTE_OF_LINE);
+        b.push(Op::Cpu(CpuOp::Prefetch), Type::VOID, &[end]);
+    }
+    if let Some(after) = after {
+        b.jump(after);
+        b.block = after;
+    }
+}
+
+/// Opens a block that small launches skip, and gives the one after it. Groups that step through
+/// tiles share them, so their data stays in the cache unless there is much of it.
+fn only_in_large_launches(b: &mut Builder<'_>) -> Block {
+    let [x, y] =
+        [0, 1].map(|axis| b.push(Op::Register(Register::GroupCount, axis), Type::I32, &[]));
+    let groups = b.binary(BinaryOp::Mul, x, y);
+    let is_large = b.icmp_imm(IntCmp::Uge, groups, MANY_GROUPS);
+    let (inside, after) = (b.add_block(), b.add_block());
+    b.branch(is_large, inside, after);
+    b.block = inside;
+    after
 }
 
 /// What tells the accesses through `pointer` from those that touch other lines.
@@ -102,13 +168,13 @@ impl Sources {
 }
 
 /// A counter of the loop `id` among `sources` whose step is no constant, as in a loop that strides
-/// by the global size. Gives it, its step, and how many steps to look ahead.
+/// by the global size.
 fn leaping_counter(
     plan: &Plan,
     id: usize,
     sources: &Sources,
     home: &[Option<Block>],
-) -> Option<(Value, Value, u64)> {
+) -> Option<Lead> {
     let (body, loops) = (&plan.body, &plan.divergence.loops);
     let each = &loops.all()[id];
     body.phis(each.header).iter().filter(|phi| sources.0.contains(phi)).find_map(|&phi| {
@@ -117,7 +183,12 @@ fn leaping_counter(
         let step = if x == phi { y } else { Some(x).filter(|_| y == phi)? };
         let is_fixed = home[step.index()].is_some_and(|home| !loops.contains(id, home));
         let is_shared = plan.divergence.shape(step).is_uniform() && !plan.divergence.is_copy(step);
-        (is_fixed && is_shared).then_some((phi, step, TRIPS_AHEAD))
+        (is_fixed && is_shared).then_some(Lead {
+            kind: Kind::Trips,
+            source: phi,
+            step,
+            steps: TRIPS_AHEAD,
+        })
     })
 }
 
