@@ -117,3 +117,15 @@ kernel void wrong_space(global int *data, int which) {
     ((local int *)either)[LOCAL_ID] += 1;
     data[LOCAL_ID] = either[LOCAL_ID];
 }
+
+/* All reach the barrier once, each on a trip of its own. */
+kernel void barrier_on_own_trip(global int *data, int far) {
+    for (int trip = 0; trip < far / 8; trip++) {
+        if (trip == LOCAL_ID) {
+            int index = (trip - LOCAL_ID) * far + ITEM + (LOCAL_ID & 1);
+            data[index] = 1;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            data[index] = 2;
+        }
+    }
+}

@@ -10,6 +10,7 @@ use crate::{Context, Outcome};
 crate::cases!(checked_safe:
     what_cannot_be_held_is_refused, a_racing_index_stays_checked, undefined_indices_stay_checked,
     a_wrong_cast_reaches_nothing_else, a_viewed_variable_is_not_written,
+    each_keeps_its_own_trip,
 );
 
 fn what_cannot_be_held_is_refused(context: &Context) -> Outcome {
@@ -65,6 +66,14 @@ fn a_wrong_cast_reaches_nothing_else(context: &Context) -> Outcome {
         finish(context, queue.run(&kernel, Range::groups(1, 64), (&mut data, which)))??;
         assert_same(&queue.download(&data)?, &[2; 64]);
     }
+    Ok(())
+}
+
+fn each_keeps_its_own_trip(context: &Context) -> Outcome {
+    let kernel = load(context)?.program.kernel("barrier_on_own_trip")?.checked()?;
+    let (queue, mut data) = (&context.queue, context.queue.buffer::<i32>(33)?);
+    finish(context, queue.run(&kernel, Range::groups(1, 32), (&mut data, 1i32 << 16)))??;
+    assert_same(&queue.download(&data)?, &Vec::from_iter((0..33).map(|at| 2 - at % 2 * 2)));
     Ok(())
 }
 
