@@ -80,6 +80,8 @@ table! {
         cuGraphExecDestroy(CUgraphExec);
     }
     unchecked {
+        // The bindings give an enum, which a newer driver could exceed.
+        cuStreamIsCapturing(CUstream, *mut u32);
         cuEventElapsedTime(*mut f32, CUevent, CUevent);
     }
 }

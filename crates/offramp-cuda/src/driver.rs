@@ -55,6 +55,7 @@ impl Cuda {
             destroy_graph: api.cuGraphDestroy,
             launch_graph: api.cuGraphLaunch,
             destroy_executable: api.cuGraphExecDestroy,
+            is_capturing: Some(api.cuStreamIsCapturing),
         };
         Ok(Self {
             api,

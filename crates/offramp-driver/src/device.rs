@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use offramp_core::{
@@ -278,7 +279,9 @@ impl<D: Driver> Backend for Device<D> {
 
     unsafe fn native_queue(&self, queue: RawQueue) -> Option<usize> {
         // SAFETY: the queue is live.
-        Some(unsafe { queue_of::<D>(queue) }.stream.expose_provenance())
+        let queue = unsafe { queue_of::<D>(queue) };
+        queue.is_shared.store(true, Ordering::Relaxed);
+        Some(queue.stream.expose_provenance())
     }
 
     unsafe fn destroy_queue(&self, queue: RawQueue) {

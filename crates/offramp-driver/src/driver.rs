@@ -13,7 +13,12 @@ macro_rules! calls {
         pub struct Calls<D: Driver> {$(
             $(#[$doc])*
             pub $name: Entry<unsafe extern "C" fn($($parameter),*) -> Status>,
-        )*}
+        )*
+            /// Gives a number that is not zero while a stream is being captured into a graph. A driver
+            /// without it shares no streams.
+            pub is_capturing:
+                Option<Entry<unsafe extern "C" fn(*mut D::Stream, *mut u32) -> Status>>,
+        }
     };
 }
 

@@ -110,7 +110,7 @@ macro_rules! call {
 ///
 /// The compiler compares each signature with the function of the same name in the bindings, in
 /// code that never runs and is never linked. Entries under `unchecked` are those that the bindings
-/// declare only in some versions.
+/// declare only in some versions, or with a type that is not safe to receive.
 #[macro_export]
 macro_rules! table {
     (

@@ -5,11 +5,11 @@
 //! the stream, and only a thread that submits during a wait records an event for them first.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use offramp_core::{RawQueue, Result, wait};
+use offramp_core::{Error, RawQueue, Result, wait};
 
 use crate::{Calls, Driver, Entry, Status, call};
 
@@ -38,6 +38,8 @@ pub(crate) struct Queue<D: Driver> {
     pub(crate) stream: *mut D::Stream,
     /// What keeps the stream alive, if it is another library's.
     pub(crate) owner: Option<Box<dyn Send + Sync>>,
+    /// Whether another library has the stream too.
+    pub(crate) is_shared: AtomicBool,
     /// The waiters that poll the stream. A round ends, under the lock, when they get a marker.
     state: AtomicU64,
     markers: Mutex<Vec<Marker<D>>>,
@@ -52,7 +54,8 @@ impl<D: Driver> Queue<D> {
     }
 
     pub(crate) fn over(stream: *mut D::Stream, owner: Option<Box<dyn Send + Sync>>) -> Self {
-        Self { stream, owner, state: AtomicU64::new(0), markers: Mutex::default() }
+        let is_shared = AtomicBool::new(owner.is_some());
+        Self { stream, owner, is_shared, state: AtomicU64::new(0), markers: Mutex::default() }
     }
 
     pub(crate) fn into_raw(self) -> RawQueue {
@@ -62,11 +65,32 @@ impl<D: Driver> Queue<D> {
     /// The stream, for adding work that those who wait now do not wait for.
     #[inline]
     pub(crate) unsafe fn for_more_work(&self, calls: &Calls<D>) -> Result<*mut D::Stream> {
+        if self.is_shared.load(Ordering::Relaxed) {
+            // SAFETY: the caller's promise is the same.
+            unsafe { self.refuse_capture(calls) }?;
+        }
         if self.state.load(Ordering::Relaxed) & WAITERS != 0 {
             // SAFETY: the caller's promise is the same.
             unsafe { self.end_round(calls) }?;
         }
         Ok(self.stream)
+    }
+
+    /// Somebody else's graph could run a command after its memory and code have gone.
+    #[inline(never)]
+    unsafe fn refuse_capture(&self, calls: &Calls<D>) -> Result<()> {
+        let Some(query) = &calls.is_capturing else { return Ok(()) };
+        let mut status = 0;
+        // SAFETY: the stream is live, and the driver only writes the status.
+        query.check(unsafe { (query.function)(self.stream, &raw mut status) })?;
+        if status == 0 {
+            return Ok(());
+        }
+        Err(Error::Busy(
+            "the queue's stream is being captured into another library's graph\n\
+             help: record offramp's commands with `Device::record`"
+                .into(),
+        ))
     }
 
     #[cold]

@@ -46,6 +46,7 @@ impl Hip {
             destroy_graph: api.hipGraphDestroy,
             launch_graph: api.hipGraphLaunch,
             destroy_executable: api.hipGraphExecDestroy,
+            is_capturing: None,
         };
         Self { api, calls, device }
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use offramp_core::{Address, MemoryKind, Result};
+use offramp_core::{Address, Error, MemoryKind, Result};
 
-use crate::timeline::{Op, Task, Timeline};
+use crate::timeline::{Op, Task, Timeline, is_in_task};
 use crate::{Blocking, Device, Memory, Queue, Use};
 
 /// Memory that a device has on loan. Dropping this waits for the work that uses the memory, and
@@ -34,6 +34,18 @@ impl Drop for Loan {
     }
 }
 
+/// A loan must outwait its work, which may be held behind the very callback that made it.
+fn refuse_in_callback() -> Result<()> {
+    if is_in_task() {
+        return Err(Error::Busy(
+            "a host callback cannot lend memory, since its queue is waiting for it\n\
+             help: use a buffer, or lend from another thread"
+                .into(),
+        ));
+    }
+    Ok(())
+}
+
 impl Device {
     /// Borrows `size` bytes of the process's memory. A GPU locks their pages and reaches them over
     /// the bus.
@@ -43,8 +55,9 @@ impl Device {
     /// it is `writable`.
     ///
     /// # Errors
-    /// If the driver cannot lock the pages.
+    /// If the driver cannot lock the pages, and in a host callback.
     pub unsafe fn borrow_host(self, address: Address, size: usize, writable: bool) -> Result<Loan> {
+        refuse_in_callback()?;
         let is_registered = !self.has_host_memory() && size > 0;
         if is_registered {
             // SAFETY: the range outlives the loan, which unregisters it.
@@ -61,11 +74,17 @@ impl Device {
     ///
     /// # Safety
     /// As [`Device::borrow_host`].
-    pub unsafe fn borrow_device(self, address: Address, size: usize, writable: bool) -> Loan {
+    pub unsafe fn borrow_device(
+        self,
+        address: Address,
+        size: usize,
+        writable: bool,
+    ) -> Result<Loan> {
+        refuse_in_callback()?;
         // SAFETY: the caller vouches for the range until the loan revokes it.
         let memory =
             unsafe { self.adopt(MemoryKind::Device, address, size, writable, Arc::new(())) };
-        Loan { memory, is_registered: false }
+        Ok(Loan { memory, is_registered: false })
     }
 
     /// A queue that submits to another library's `stream`. `owner` is dropped after its last work.

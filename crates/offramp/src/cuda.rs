@@ -291,7 +291,7 @@ impl<'data> Lender<'data> {
     pub fn cudarc<T: Pod>(&self, slice: &'data CudaSlice<T>) -> Result<Slice<'_, T>> {
         let (device, address) = (Device::from_cudarc(slice.context())?, settle(slice)?);
         // SAFETY: the slice is borrowed, and so unwritten, until after the lender drops its loans.
-        let loan = unsafe { device.0.borrow_device(address, slice.num_bytes(), false) };
+        let loan = unsafe { device.0.borrow_device(address, slice.num_bytes(), false) }?;
         Ok(Slice::whole(self.keep(loan)))
     }
 
@@ -302,7 +302,7 @@ impl<'data> Lender<'data> {
     pub fn cudarc_mut<T: Pod>(&self, slice: &'data mut CudaSlice<T>) -> Result<SliceMut<'_, T>> {
         let (device, address) = (Device::from_cudarc(slice.context())?, settle_mut(slice)?);
         // SAFETY: the slice is idle, and borrowed exclusively until after the lender drops its loans.
-        let loan = unsafe { device.0.borrow_device(address, slice.num_bytes(), true) };
+        let loan = unsafe { device.0.borrow_device(address, slice.num_bytes(), true) }?;
         Ok(SliceMut(Slice::whole(self.keep(loan))))
     }
 }

@@ -71,7 +71,8 @@ impl<'data> Lender<'data> {
     /// Lends `data` for commands to read.
     ///
     /// # Errors
-    /// If a GPU cannot lock the memory, as when it has part of it on loan already.
+    /// If a GPU cannot lock the memory, as when it has part of it on loan already, and in a
+    /// [callback](crate::Queue::callback).
     pub fn slice<T: Pod>(&self, data: &'data [T]) -> Result<Slice<'_, T>> {
         let address = data.as_ptr().expose_provenance() as u64;
         // SAFETY: `data` is borrowed, and so unwritten, until after the lender drops its loans.

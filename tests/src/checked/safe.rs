@@ -10,7 +10,7 @@ use crate::{Context, Outcome};
 crate::cases!(checked_safe:
     what_cannot_be_held_is_refused, a_racing_index_stays_checked, undefined_indices_stay_checked,
     a_wrong_cast_reaches_nothing_else, a_viewed_variable_is_not_written,
-    each_keeps_its_own_trip,
+    each_keeps_its_own_trip, a_write_that_reports_a_fault_is_kept,
 );
 
 fn what_cannot_be_held_is_refused(context: &Context) -> Outcome {
@@ -88,5 +88,15 @@ fn a_viewed_variable_is_not_written(context: &Context) -> Outcome {
     let view = counter.view()?;
     assert_eq!(view[0], 1000);
     assert_error(queue.run(&count, 1, ()), ErrorKind::Busy, &["view"]);
+    Ok(())
+}
+
+fn a_write_that_reports_a_fault_is_kept(context: &Context) -> Outcome {
+    let (fill, queue) = (load(context)?.program.kernel("fill")?.checked()?, &context.queue);
+    let (mut short, mut new) = (queue.buffer::<i32>(1)?, queue.buffer::<i32>(3)?);
+    finish(context, queue.run(&fill, 1, (&mut short, 1i32)))??;
+    queue.run(&fill, 2, (&mut short, 1i32))?;
+    assert_error(queue.write(&mut new, &[1, 2, 3]), ErrorKind::KernelFault, &["`fill`"]);
+    assert_same(&queue.download(&new)?, &[1, 2, 3]);
     Ok(())
 }

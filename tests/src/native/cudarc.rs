@@ -3,6 +3,7 @@
 use cudarc::cublas::sys::{cublasOperation_t::CUBLAS_OP_N, is_culib_present};
 use cudarc::cublas::{CudaBlas, Gemm, GemmConfig};
 use cudarc::driver::CudaContext;
+use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use offramp::{Buffer, Device, ErrorKind, Queue};
 
 use super::{A_WHILE, words};
@@ -11,7 +12,7 @@ use crate::{Context, Outcome, cases};
 
 cases!(cudarc: contexts_are_the_same, cublas_and_a_kernel_share_a_buffer,
     lent_buffers_are_ordered_on_any_stream, their_stream_and_memory_are_borrowed,
-    a_lent_stream_outlives_its_queue);
+    a_lent_stream_outlives_its_queue, their_graphs_take_none_of_our_commands);
 
 fn expect_cuda(context: &Context) -> Outcome {
     if context.device.info().platform == "cuda" {
@@ -119,6 +120,22 @@ fn a_lent_stream_outlives_its_queue(context: &Context) -> Outcome {
         std::thread::sleep(A_WHILE);
         context.queue.cudarc_stream()?;
         assert_eq!(stream.clone_dtoh(&stream.clone_htod(&[1u8, 2, 3])?)?, [1, 2, 3]);
+        Ok(())
+    })
+}
+
+fn their_graphs_take_none_of_our_commands(context: &Context) -> Outcome {
+    expect_cuda(context)?;
+    let queue = &context.queue;
+    apart(|| {
+        let (stream, mut data) = (queue.cudarc_stream()?, queue.upload(&[1u32])?);
+        stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
+        let filled = queue.fill(&mut data, 2);
+        stream.end_capture(
+            CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH,
+        )?;
+        assert_error(filled, ErrorKind::Busy, &["captured"]);
+        assert_eq!(queue.download(&data)?, [1]);
         Ok(())
     })
 }

@@ -9,7 +9,8 @@ use crate::context::{assert_error, assert_same, skip};
 use crate::{Context, Outcome, cases};
 
 cases!(lending: kernels_work_in_place, the_end_waits_for_the_work, a_panic_waits_too,
-    constants_and_empty_slices_can_be_lent, a_recording_cannot_outlive_a_loan, arrays_are_lent_in_order);
+    constants_and_empty_slices_can_be_lent, a_recording_cannot_outlive_a_loan, arrays_are_lent_in_order,
+    a_recording_tells_apart_loans_at_one_address, a_callback_cannot_lend);
 
 fn expect_loans(context: &Context) -> Outcome {
     match context.device.info().platform {
@@ -107,5 +108,33 @@ fn arrays_are_lent_in_order(context: &Context) -> Outcome {
         queue.copy(lender.array_mut(&mut to)?, lender.array(&from)?)
     })?;
     assert_eq!(to[[1, 2, 0]], 10);
+    Ok(())
+}
+
+fn a_recording_tells_apart_loans_at_one_address(context: &Context) -> Outcome {
+    expect_loans(context)?;
+    let (device, saxpy, mut data) = (context.device, context.kernel("saxpy")?, [1.0f32; 4]);
+    let (empty, whole) = data.split_at_mut(0);
+    device.lend(|outer| {
+        let empty = outer.slice(empty)?;
+        let recording = device.lend(|inner| {
+            let whole = inner.slice_mut(whole)?;
+            // SAFETY: the kernel is told that there are no elements.
+            device.record(|queue| unsafe { queue.launch(&saxpy, 1, (0u32, 1.0f32, empty, whole)) })
+        })?;
+        assert_error(context.queue.replay(&recording), ErrorKind::Busy, &[]);
+        Ok(())
+    })
+}
+
+fn a_callback_cannot_lend(context: &Context) -> Outcome {
+    let (device, queue) = (context.device, context.queue.clone());
+    let (sender, receiver) = std::sync::mpsc::channel();
+    context.queue.callback(move || {
+        let mut data = [0u32; 4];
+        sender.send(device.lend(|lender| queue.fill(lender.slice_mut(&mut data)?, 3))).ok();
+    })?;
+    context.queue.sync()?;
+    assert_error(receiver.recv()?, ErrorKind::Busy, &["callback"]);
     Ok(())
 }

@@ -5,7 +5,7 @@ use offramp_ir::{
     Type, Value,
 };
 
-use super::spec::pieces;
+use super::spec::{Spec, pieces};
 use super::{Kind, WORD};
 use crate::emit::Emit;
 
@@ -23,15 +23,17 @@ struct Pending {
 
 /// Writes a record, and gives 0 if there was room for it and -1 if not.
 pub(crate) fn expand(b: &mut Builder<'_>, module: &Module, format: Value, args: &[Value]) -> Value {
-    let conversions: Option<Vec<u8>> = known_text(b.func, module, format)
-        .map(|format| pieces(format).filter_map(|piece| Some(piece.1?.conversion)).collect());
-    let mut items = vec![text_item(b, module, format)];
+    let specs: Option<Vec<Spec>> = known_text(b.func, module, format)
+        .map(|format| pieces(format).filter_map(|piece| piece.1).collect());
+    let mut items = vec![text_item(b, module, format, None)];
     for (index, &arg) in args.iter().enumerate() {
-        let is_text = match &conversions {
-            Some(conversions) => b.ty(arg).is_ptr() && conversions.get(index) == Some(&b's'),
+        let spec = specs.as_ref().map(|specs| specs.get(index).copied().unwrap_or_default());
+        let is_text = match spec {
+            Some(spec) => b.ty(arg).is_ptr() && spec.conversion == b's',
             None => b.ty(arg).space() == Some(Space::Constant),
         };
-        items.push(if is_text { text_item(b, module, arg) } else { number_item(b, arg) });
+        let most = spec.and_then(|spec| spec.precision);
+        items.push(if is_text { text_item(b, module, arg, most) } else { number_item(b, arg) });
     }
     let mut size = b.constant(Type::I64, WORD as u64);
     let mut offsets = Vec::new();
@@ -80,17 +82,21 @@ fn known_text<'m>(func: &Function, module: &'m Module, mut pointer: Value) -> Op
     bytes.split(|&byte| byte == 0).next()
 }
 
-fn text_item(b: &mut Builder<'_>, module: &Module, pointer: Value) -> Pending {
+fn text_item(b: &mut Builder<'_>, module: &Module, pointer: Value, most: Option<usize>) -> Pending {
     let lanes = match known_text(b.func, module, pointer) {
         Some(text) => b.constant(Type::I64, text.len() as u64),
-        None => string_length(b, pointer),
+        None => string_length(b, pointer, most),
     };
     Pending { kind: Kind::Text, lane_bytes: 1, lanes, value: pointer }
 }
 
-/// Counts the characters at `pointer`. A null pointer has none.
-fn string_length(b: &mut Builder<'_>, pointer: Value) -> Value {
-    let (is_null, zero) = (b.icmp_imm(IntCmp::Eq, pointer, 0), b.constant(Type::I64, 0));
+/// Counts the characters at `pointer`, and reads no more than `most`. A null pointer has none.
+fn string_length(b: &mut Builder<'_>, pointer: Value, most: Option<usize>) -> Value {
+    let zero = b.constant(Type::I64, 0);
+    if most == Some(0) {
+        return zero;
+    }
+    let is_null = b.icmp_imm(IntCmp::Eq, pointer, 0);
     let count = |b: &mut Builder<'_>| {
         let (before, scan, after) = (b.block, b.add_block(), b.add_block());
         b.jump(scan);
@@ -101,9 +107,11 @@ fn string_length(b: &mut Builder<'_>, pointer: Value) -> Value {
         let longer = b.binary_imm(BinaryOp::Add, length, 1);
         b.func[length].add_incoming(scan, longer);
         let is_end = b.icmp_imm(IntCmp::Eq, character, 0);
-        b.branch(is_end, after, scan);
+        let is_full = b.icmp_imm(IntCmp::Eq, longer, most.map_or(u64::MAX, |most| most as u64));
+        let is_done = b.binary(BinaryOp::Or, is_end, is_full);
+        b.branch(is_done, after, scan);
         b.block = after;
-        length
+        b.select(is_end, length, longer)
     };
     b.either(is_null, |_| zero, count)
 }

@@ -162,6 +162,11 @@ impl Memory {
         Ok(self.address() + offset as Address)
     }
 
+    /// A number that only its clones share, for as long as one of them lives.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub(crate) fn start(&self) -> Location {
         self.0.block.start()
     }

@@ -76,8 +76,12 @@ impl Queue {
             }
         }
         // SAFETY: the contracts are the same.
-        unsafe { self.deliver(work, op, uses, blocking) }?;
-        uses.iter().filter(is_new).try_for_each(|one| one.memory.initialise(|| Ok(())))
+        let outcome = unsafe { self.deliver(work, op, uses, blocking) };
+        // A blocking command that reports an earlier kernel's fault has itself been done.
+        if matches!(outcome, Ok(()) | Err(offramp_core::Error::KernelFault(_))) {
+            uses.iter().filter(is_new).try_for_each(|one| one.memory.initialise(|| Ok(())))?;
+        }
+        outcome
     }
 
     /// Whether it only keeps its commands for a recording.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use offramp_core::sync::Mutex;
-use offramp_core::{Address, Command, Error, Result};
+use offramp_core::{Command, Error, Result};
 use smallvec::SmallVec;
 
 use super::{Blocking, Queue, Sink};
@@ -18,7 +18,8 @@ use crate::{Access, Device, Kernel, Memory, Use};
 #[derive(Default)]
 pub(super) struct Tape {
     ops: Vec<(Op<OwnedCommand>, Option<Work>)>,
-    memory: HashMap<Address, (Memory, Access)>,
+    /// By [`Memory::identity`], since two loans may start at one address.
+    memory: HashMap<usize, (Memory, Access)>,
     kernels: Vec<Kernel>,
 }
 
@@ -28,7 +29,7 @@ impl Tape {
             self.ops.push((op.into_owned(), work));
         }
         for Use { memory, access } in uses {
-            let entry = self.memory.entry(memory.address());
+            let entry = self.memory.entry(memory.identity());
             let (_, strongest) = entry.or_insert_with(|| ((*memory).clone(), Access::Read));
             *strongest = (*access).clamp(*strongest, Access::Write);
         }

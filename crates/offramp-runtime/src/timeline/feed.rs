@@ -19,6 +19,11 @@ thread_local! {
     static RUNNING: Cell<*const Timeline> = const { Cell::new(std::ptr::null()) };
 }
 
+/// Whether this thread is running a task of any queue.
+pub(crate) fn is_in_task() -> bool {
+    !RUNNING.with(Cell::get).is_null()
+}
+
 /// A position that cannot go to the driver yet.
 pub(super) struct Step {
     position: u64,

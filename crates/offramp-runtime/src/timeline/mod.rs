@@ -19,7 +19,7 @@ use offramp_core::{Error, RawQueue, Result, fork};
 
 use self::failure::Failures;
 use self::feed::Step;
-pub(crate) use self::feed::Turn;
+pub(crate) use self::feed::{Turn, is_in_task};
 pub(crate) use self::op::{Op, OwnedCommand, Sequence, Task};
 pub(crate) use self::point::{Point, Points};
 use crate::event::Marker;
