@@ -132,6 +132,9 @@ BUG(null_pointer) {
 
 BUG(unterminated_string) {
     constant char *letters = (constant char *)primes;
+    /* A precision spares a string its terminator. */
+    if (ITEM == 3)
+        printf("%.0s", letters + 16);
     if (SLIP)
         printf("%s", letters + 16 * bad); // here
 }

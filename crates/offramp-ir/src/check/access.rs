@@ -4,6 +4,7 @@ use super::index::{self, Sum};
 use super::parts::{Part, not_constant};
 use super::trace::{Source, accesses, parents};
 use super::{Action, Indexing, Input, Instrumenter, OriginKind, Test, Window, survey};
+use crate::lower::LOCAL_ALIGN;
 use crate::{BinaryOp, Builder, Function, IntCmp, Op, Result, Space, Type, Value};
 
 /// With more inputs than this, accesses share those of their origin and get no window. A GPU's
@@ -103,7 +104,13 @@ impl Instrumenter<'_> {
 
         let (align, writes) = (access.align, access.action.writes());
         let window = Window { origin, indexing, bytes, align, writes };
-        let is_base_known = extent.is_none_or(|extent| extent.address >= align.into());
+        let is_base_known = match extent {
+            Some(extent) => extent.address >= align.into(),
+            // The runtime knows a buffer's address, but only so much of a local argument's.
+            None => {
+                self.trace.origins[origin as usize].space != Space::Local || align <= LOCAL_ALIGN
+            }
+        };
         let covers_alignment = is_base_known && indexing.scale % i64::from(align) == 0;
         let tested = if covers_alignment { window } else { Window { align: 1, ..window } };
         let ty = b.ty(index);

@@ -199,6 +199,10 @@ impl<'a> Checker<'a> {
         harden::drop_promises(func);
         lower::answer_queries(func, self.variant, self.target, launch);
         passes::optimize(func, globals);
+        // Checks would make such a loop too large to unroll, and most fold once it is.
+        if self.gains_from_unrolling() && passes::unroll_loops_with_barriers(func) {
+            passes::optimize(func, globals);
+        }
         if is_safe {
             harden::define_everything(func, self.target);
             func.compact();
@@ -216,6 +220,12 @@ impl<'a> Checker<'a> {
         self.checks.origins = instrumenter.trace.origins;
         self.tidy(func, globals);
         Ok(())
+    }
+
+    /// Whether loops with barriers are worth unrolling: on the host, only into vectors.
+    fn gains_from_unrolling(&self) -> bool {
+        let has_vectors = self.target.vector_bits > 0 && !self.variant.check.finds_races();
+        !self.target.is_host() || (has_vectors && self.variant.group_size.is_some())
     }
 
     fn known_extent(&self, origin: &Origin, info: &KernelInfo) -> Option<Extent> {
