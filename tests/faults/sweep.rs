@@ -18,6 +18,9 @@ const NOT_FOR_THE_MOCK: [&str; 3] =
 /// Of the tests that compile kernels, the quick sweep takes these.
 const QUICK_COMPILED: [&str; 2] = ["linkage::", "tracking::"];
 
+/// Tests that load hundreds of kernels, which even the exhaustive sweep takes at the quick depth.
+const SLOW: [&str; 1] = ["images_"];
+
 /// How many calls of one method in one test are failed. The rest of a long run repeat these.
 #[derive(Clone, Copy)]
 struct Depth {
@@ -59,7 +62,8 @@ pub(crate) fn trials() -> impl Iterator<Item = Trial> {
         };
         let is_quick = !case.compiles_kernels() || is_among(case, &QUICK_COMPILED);
         let quick = is_quick.then(|| trial("quick", QUICK));
-        quick.into_iter().chain([trial("exhaustive", EXHAUSTIVE).with_ignored_flag(true)])
+        let deepest = if is_among(case, &SLOW) { QUICK } else { EXHAUSTIVE };
+        quick.into_iter().chain([trial("exhaustive", deepest).with_ignored_flag(true)])
     })
 }
 
