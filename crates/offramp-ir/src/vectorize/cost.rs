@@ -11,6 +11,10 @@ use crate::{
 
 /// The most registers that one value may span, to have several chains of work in flight.
 const MAX_UNROLL: u64 = 4;
+/// The same for a short loop of nothing but arithmetic: two units that each take four cycles.
+const MAX_CHAINS: u64 = 8;
+/// The size of such a loop.
+const MAX_CHAINED_SIZE: usize = 48;
 /// The registers left for what a loop computes along the way.
 const TEMPORARY_REGISTERS: u64 = 6;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
@@ -206,7 +210,21 @@ impl Plan {
             .max()
             .unwrap_or(1);
         let free = u64::from(target.vector_registers).saturating_sub(TEMPORARY_REGISTERS);
-        1 << (free / most.max(1)).clamp(1, MAX_UNROLL).ilog2()
+        let limit = if self.is_plain_arithmetic() { MAX_CHAINS } else { MAX_UNROLL };
+        1 << (free / most.max(1)).clamp(1, limit).ilog2()
+    }
+
+    /// Whether the loops are short and only calculate, and nothing needs a mask or single lanes.
+    fn is_plain_arithmetic(&self) -> bool {
+        let body = &self.body;
+        let is_plain = |value: Value| match (self.pattern(value), &body[value].op) {
+            (Some(Pattern::Strided { .. }), _) | (Some(Pattern::Uniform), Op::Load { .. }) => true,
+            (_, op) => op.is_pure() || op.is_phi() || op.is_terminator(),
+        };
+        self.in_loops().count() < MAX_CHAINED_SIZE
+            && self.in_loops().all(|value| self.pattern(value).is_none())
+            && body.placed().all(is_plain)
+            && body.blocks().all(|block| self.divergence.branches_uniformly(body, block))
     }
 
     /// The registers that stay occupied all through an innermost loop; 0 for any other.
