@@ -109,6 +109,9 @@ fn finish(context: &Context, enqueued: offramp::Result<()>) -> Outcome<offramp::
         Err(error) if context.is_double() && error.kind() != ErrorKind::Compile => {
             skip("the stand-in for HIP loads AMD code, but cannot run it")
         }
-        enqueued => Ok(enqueued.map(|()| context.queue.sync())?),
+        enqueued => match enqueued.map(|()| context.queue.sync())? {
+            Err(error) if error.kind() != ErrorKind::KernelFault => Err(error.into()),
+            outcome => Ok(outcome),
+        },
     }
 }
