@@ -13,7 +13,7 @@ use crate::workspace::{Profile, Workspace, output, run};
 const CPU_PACKAGES: [&str; 4] =
     ["cranelift-codegen", "offramp-codegen-cranelift", "offramp-codegen-llvm", "offramp-host"];
 const GPU_GENERATOR: &str = "offramp-codegen-ptx";
-const MEASURED: [&str; 3] = ["cuda", "host", "default"];
+const MEASURED: [&str; 4] = ["cuda", "host", "host,cuda", "default"];
 
 /// Lints the façade with no feature and with each alone, and checks what two builds leave out.
 pub(crate) fn check(workspace: &Workspace) -> Result<()> {
