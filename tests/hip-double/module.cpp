@@ -39,44 +39,20 @@ struct Descriptor {
     uint32_t private_bytes;
 };
 
-// Twins that are done with. HIP's unloading takes no lock of the dynamic linker's, which a fork at that moment
-// would leave held, so they are closed at the next load.
-class Retired {
-  public:
-    void add(void *library, int file) {
-        std::lock_guard<std::mutex> alone(mutex);
-        twins.emplace_back(library, file);
-    }
-
-    void close_all() {
-        std::lock_guard<std::mutex> alone(mutex);
-        for (auto [library, file] : twins) {
-            dlclose(library);
-            close(file);
-        }
-        twins.clear();
-    }
-
-  private:
-    std::mutex mutex;
-    std::vector<std::pair<void *, int>> twins;
-};
-
-// Never destroyed, since a twin may go while the process exits.
-Retired &retired = *new Retired;
-
 // A private copy of a shared object.
 class Twin {
   public:
     explicit Twin(const std::string &path) {
-        retired.close_all();
         std::string copy = "/proc/self/fd/" + std::to_string(file);
         std::ofstream(copy, std::ios::binary) << std::ifstream(path, std::ios::binary).rdbuf();
         library = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
         REQUIRE(library, dlerror());
     }
 
-    ~Twin() { retired.add(library, file); }
+    ~Twin() {
+        dlclose(library);
+        close(file);
+    }
 
     void *find(const std::string &name) const { return dlsym(library, name.c_str()); }
 

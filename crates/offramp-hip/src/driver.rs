@@ -7,7 +7,7 @@ use hip_sys::hiprt::{
     self, hipFunction_attribute as Attribute, hipFunction_t, hipGraph_t, hipGraphExec_t,
     hipMemcpyKind, hipModule_t, hipStream_t, hipStreamCaptureMode,
 };
-use offramp_core::{Address, MemoryKind, Rect, Result};
+use offramp_core::{Address, MemoryKind, Rect, Result, fork};
 use offramp_driver::{Calls, Driver, FillValue, KernelAttribute, call};
 
 use crate::api::Api;
@@ -126,6 +126,8 @@ impl Driver for Hip {
     }
 
     unsafe fn unload(&self, module: hipModule_t, _image: &[u8]) -> Result<()> {
+        // The library may use the dynamic linker here, whose lock a forked child would find held.
+        let _whole = fork::postpone();
         // SAFETY: the module is loaded and unused.
         unsafe { call!(self.api.hipModuleUnload(module)) }
     }
