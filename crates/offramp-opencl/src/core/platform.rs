@@ -52,6 +52,8 @@ impl Platform {
     }
 
     fn create() -> Result<Arc<Self>> {
+        // The clock starts here, where no fork can come between.
+        super::clock::now();
         let version = wanted_version().map_err(|reason| {
             // The loader drops a driver without a word, so nothing else would tell the user.
             let _ = writeln!(std::io::stderr(), "offramp: {reason}");

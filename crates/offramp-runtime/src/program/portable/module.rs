@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use offramp_compiler::cache::Cache;
+use offramp_compiler::cache::{Cache, Key};
 use offramp_compiler::clc::Request;
 use offramp_compiler::ir;
 use offramp_compiler::spirv::ReadOptions;
@@ -113,7 +113,12 @@ impl fmt::Debug for Module {
 
 pub(super) fn cache() -> Result<&'static Cache> {
     static CACHE: OnceLock<Result<Cache>> = OnceLock::new();
-    fork::get_or_init(&CACHE, Cache::from_env)?.as_ref().map_err(Error::clone)
+    let open = || {
+        // The first key works out this build's identity, which a fork must not find half done.
+        let _first = Key::of(&());
+        Cache::from_env()
+    };
+    fork::get_or_init(&CACHE, open)?.as_ref().map_err(Error::clone)
 }
 
 pub(super) fn convert(error: offramp_compiler::Error) -> Error {
