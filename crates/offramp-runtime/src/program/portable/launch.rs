@@ -125,15 +125,10 @@ impl Portable {
         call: Option<&Call<'_>>,
     ) -> Result<()> {
         let Some(plan) = self.plan(index, kernel, range)? else { return Ok(()) };
-        let mut wanted = Variant::default();
-        (wanted.general, wanted.check) = (plan.general, kernel.check());
-        if let Some(call) = call.filter(|_| wanted.check != Check::Off) {
-            wanted.local_sizes = call.local.to_vec();
+        if kernel.0.signature.has_bindings && call.is_none() {
+            return Ok(());
         }
-        if kernel.0.signature.has_bindings {
-            let Some(call) = call else { return Ok(()) };
-            wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
-        }
+        let mut wanted = self.wanted(index, kernel, &plan, call)?;
         plan.for_each_piece(|_, groups, size| {
             self.variant_for(index, groups, size, &mut wanted).map(drop)
         })
@@ -151,14 +146,7 @@ impl Portable {
         let mut block = ArgBlock::new();
         let dynamic_local = self.unpack(index, call, &mut block)?;
         let Some(plan) = self.plan(index, call.kernel, call.range)? else { return Ok(()) };
-        let mut wanted = Variant::default();
-        (wanted.general, wanted.check) = (plan.general, call.kernel.check());
-        if call.kernel.0.signature.has_bindings {
-            wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
-        }
-        if wanted.check != Check::Off {
-            wanted.local_sizes = call.local.to_vec();
-        }
+        let wanted = self.wanted(index, call.kernel, &plan, Some(call))?;
         let mut pieces = Pieces {
             portable: self,
             queue,
@@ -179,6 +167,27 @@ impl Portable {
             report_faults(queue, call, geometry, pieces.watches)?;
         }
         if pieces.printed { printf::flush(queue, self.printf_buffer()?) } else { Ok(()) }
+    }
+
+    /// The variant that `plan` needs, all but its group size, and as far as `call` is known.
+    #[inline]
+    fn wanted(
+        &self,
+        index: usize,
+        kernel: &Kernel,
+        plan: &Plan,
+        call: Option<&Call<'_>>,
+    ) -> Result<Variant> {
+        let mut wanted = Variant::default();
+        (wanted.general, wanted.check) = (plan.general, kernel.check());
+        let Some(call) = call else { return Ok(wanted) };
+        if kernel.0.signature.has_bindings {
+            wanted.bindings = images::bindings(call, &self.compiled.kernels()[index].info)?;
+        }
+        if wanted.check != Check::Off {
+            wanted.local_sizes = call.local.to_vec();
+        }
+        Ok(wanted)
     }
 
     /// `None` for a range with no work-items.
