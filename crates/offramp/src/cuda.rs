@@ -23,7 +23,7 @@
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{
@@ -39,7 +39,12 @@ const PER_THREAD_STREAM: usize = 2;
 
 /// Each stream that cudarc and a queue share, with what keeps a lent one in being. An entry goes
 /// at the first call after its stream's last handle has.
-static SHARED: Mutex<Vec<(Weak<CudaStream>, Option<Keeper>)>> = Mutex::new(Vec::new());
+fn shared_streams() -> MutexGuard<'static, Vec<(Weak<CudaStream>, Option<Keeper>)>> {
+    static SHARED: Mutex<Vec<(Weak<CudaStream>, Option<Keeper>)>> = Mutex::new(Vec::new());
+    let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+    shared.retain(|(stream, _)| stream.strong_count() > 0);
+    shared
+}
 
 /// The queue, and a second stream, without which cudarc would not order its own memory by events.
 type Keeper = (Queue, Arc<CudaStream>);
@@ -90,9 +95,7 @@ impl Queue {
         }
         // SAFETY: the stream is of the device's primary context, and the clone keeps it alive.
         let queue = unsafe { device.0.adopt_stream(handle, Box::new(Arc::clone(stream))) }?;
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        shared.retain(|(stream, _)| stream.strong_count() > 0);
-        shared.push((Arc::downgrade(stream), None));
+        shared_streams().push((Arc::downgrade(stream), None));
         Ok(Self(queue))
     }
 
@@ -106,8 +109,7 @@ impl Queue {
     /// If this is not a live queue of an NVIDIA GPU.
     pub fn cudarc_stream(&self) -> Result<Arc<CudaStream>> {
         let (device, handle) = (self.device(), self.0.native_stream()?.unwrap_or_default());
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-        shared.retain(|(stream, _)| stream.strong_count() > 0);
+        let mut shared = shared_streams();
         let is_ours = |stream: &Arc<CudaStream>| {
             stream.cu_stream().addr() == handle
                 && Device::from_cudarc(stream.context()) == Ok(device)
@@ -129,6 +131,8 @@ impl Queue {
     /// Lends buffers to cudarc for the length of `body`. What it does with them on this queue's
     /// [stream](Queue::cudarc_stream) is ordered like one of the queue's commands, and nothing
     /// waits. Work on any other stream is waited for.
+    ///
+    /// Hold that stream between calls. Otherwise each wraps it anew, and cudarc waits for the device.
     ///
     /// # Errors
     /// That of `body`, or as [`Queue::cudarc_stream`].
