@@ -93,6 +93,14 @@ impl Options {
         Self::parse_with(text, |_| false)
     }
 
+    /// As [`Options::parse`], but the language is OpenCL C 3.0 unless `text` names another.
+    ///
+    /// # Errors
+    /// As [`Options::parse`].
+    pub fn parse_newest(text: &str) -> Result<Self> {
+        Self::parse(&format!("-cl-std={} {text}", Standard::V3_0.name()))
+    }
+
     /// As [`Options::parse`], but leaves out each word that `is_taken` claims for the caller.
     ///
     /// # Errors

@@ -16,7 +16,7 @@ fn load(path: &Path) -> Result<Module, Box<dyn Error>> {
     if offramp_compiler::is_portable(&bytes) {
         return Ok(offramp_compiler::read(&bytes, &Default::default())?);
     }
-    let (options, profile) = (clc::Options::parse("-cl-std=CL3.0")?, clc::Profile::default());
+    let (options, profile) = (clc::Options::parse_newest("")?, clc::Profile::default());
     let request =
         clc::Request { path: Some(path), ..clc::Request::new(&bytes, &options, &profile) };
     Ok(offramp_compiler::compile_source(&request, &Cache::from_env()?)?.0)

@@ -1,6 +1,6 @@
 //! A complete module, and the compilation of its kernels.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub struct Native {
 /// A module whose kernels use nothing undefined and do not recurse.
 #[derive(Debug)]
 pub struct Program {
-    module: Module,
+    module: Arc<Module>,
     ids: Vec<FuncId>,
     kernels: Vec<Signature>,
     variables: Variables,
@@ -46,7 +46,8 @@ impl Program {
     ///
     /// # Errors
     /// [`Error::Compile`], naming what is undefined, recursive or too large.
-    pub fn new(module: Module) -> Result<Self> {
+    pub fn new(module: impl Into<Arc<Module>>) -> Result<Self> {
+        let module = module.into();
         contain(|| {
             let ids: Vec<_> = module.kernels().collect();
             passes::check_calls(&module, &ids)?;
