@@ -49,6 +49,7 @@ pub(crate) struct Timeline {
 struct State {
     held: VecDeque<Step>,
     /// Markers that were recorded to wait for a position, by the last position that they cover.
+    /// The newest is always kept.
     markers: VecDeque<(u64, Arc<Marker>)>,
     failures: Failures,
     /// Failures of held commands whose callers are waiting to collect them.
@@ -144,8 +145,15 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
-        // SAFETY: `OPEN` kept the timeline until its work was done or its device lost, and a
-        // thread that waits on it holds a reference.
+        // A marker takes no position, so the driver may still have the last one when every
+        // position is complete. Nothing of ours is ahead of it, so the wait is short.
+        if !self.is_inherited()
+            && let Some((_, last)) = self.state.lock().markers.back()
+        {
+            let _ = last.wait(None);
+        }
+        // SAFETY: `OPEN` kept the timeline until its work was done or its device lost, its markers
+        // have followed, and a thread that waits on it holds a reference.
         unsafe { self.device.backend().destroy_queue(self.raw) };
     }
 }

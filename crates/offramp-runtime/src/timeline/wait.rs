@@ -86,7 +86,8 @@ impl Timeline {
         if let Some(found) = state.markers.get(first) {
             return Ok(found.clone());
         }
-        while let Some((covered, oldest)) = state.markers.front() {
+        while state.markers.len() > 1 {
+            let (covered, oldest) = &state.markers[0];
             if !self.has_completed(*covered) && !oldest.wait(Some(Instant::now()))? {
                 break;
             }

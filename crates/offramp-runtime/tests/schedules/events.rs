@@ -106,6 +106,22 @@ fn actions_and_releases_run_once_and_after_the_work() {
     });
 }
 
+/// The driver is asked to record an event for the second queue to wait on. The first queue's
+/// commands may all be known to be done while that recording is still on it.
+#[test]
+fn a_queue_outlasts_the_events_recorded_for_its_waiters() {
+    explore(|| {
+        on_gpu(|device| {
+            let (queue, waiter) = (device.queue()?, device.queue()?);
+            drop(filled(&queue, 1)?);
+            let event = queue.position()?;
+            let racers: [Racer<()>; 2] =
+                [Box::new(move || queue.sync(None)), Box::new(move || waiter.wait_for(&event))];
+            race(racers).into_iter().collect()
+        });
+    });
+}
+
 #[test]
 fn of_racing_waits_one_gets_a_kernels_fault() {
     explore(|| {

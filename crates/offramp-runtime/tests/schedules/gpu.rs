@@ -25,9 +25,19 @@ struct Prefix {
 }
 
 enum Step {
-    Copy { dst: Address, src: Address, len: usize },
-    Fill { dst: Address, byte: u8, len: usize },
+    Copy {
+        dst: Address,
+        src: Address,
+        len: usize,
+    },
+    Fill {
+        dst: Address,
+        byte: u8,
+        len: usize,
+    },
     Wait(Prefix),
+    /// An event's place in the queue, which is work like any other.
+    Record,
 }
 
 #[derive(Default)]
@@ -63,12 +73,16 @@ pub(crate) fn live_objects() -> usize {
 
 /// Whether no queue has a command left to run.
 pub(crate) fn is_idle() -> bool {
-    with(|state| state.streams.values().all(|stream| stream.pending.is_empty()))
+    with(|state| state.pending().all(|step| matches!(step, Step::Record)))
 }
 
 impl State {
     fn stream(&mut self, queue: RawQueue) -> &mut Stream {
         self.streams.get_mut(&queue.0).expect("a live queue")
+    }
+
+    fn pending(&self) -> impl Iterator<Item = &Step> {
+        self.streams.values().flat_map(|stream| &stream.pending)
     }
 
     fn event(&mut self, event: RawEvent) -> &mut Option<Prefix> {
@@ -104,6 +118,7 @@ impl State {
                     self.pointer(dst, len).write_bytes(byte, len)
                 },
                 Step::Wait(other) => self.run(other),
+                Step::Record => {}
             }
         }
     }
@@ -156,12 +171,11 @@ impl Backend for Gpu {
         let uses_it = |step: &Step| match step {
             Step::Copy { dst, src, .. } => is_inside(dst) || is_inside(src),
             Step::Fill { dst, .. } => is_inside(dst),
-            Step::Wait(_) => false,
+            Step::Wait(_) | Step::Record => false,
         };
         with(|state| {
             assert_eq!(state.blocks.remove(&address), Some(size));
-            let mut pending = state.streams.values().flat_map(|stream| &stream.pending);
-            assert!(!pending.any(uses_it), "a block is freed while work uses it");
+            assert!(!state.pending().any(uses_it), "a block is freed while work uses it");
         });
         let first = ptr::with_exposed_provenance_mut::<Line>(address as usize);
         // SAFETY: `allocate` made this box, and it was still live.
@@ -232,7 +246,10 @@ impl Backend for Gpu {
     }
 
     unsafe fn record_event(&self, queue: RawQueue, event: RawEvent) -> Result<()> {
-        with(|state| *state.event(event) = Some(state.tail(queue)));
+        with(|state| {
+            state.stream(queue).pending.push_back(Step::Record);
+            *state.event(event) = Some(state.tail(queue));
+        });
         Ok(())
     }
 
