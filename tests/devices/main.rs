@@ -1,5 +1,6 @@
 //! Runs the device suite on the devices present, and on the stand-in HIP runtime.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -16,16 +17,26 @@ fn suite() -> Command {
     command
 }
 
+/// Prints the report whole, and on a failure repeats what went wrong as the test's own message.
+#[track_caller]
+fn assert_passes(suite: &mut Command) {
+    let output = suite.output().unwrap();
+    io::stdout().write_all(&output.stdout).unwrap();
+    let [report, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let failures = report.find("\nFAILED ").map_or("", |start| &report[start..]);
+    assert!(output.status.success(), "{errors}{failures}");
+}
+
 #[test]
 fn every_device_present_passes() {
-    assert!(suite().args(["--require", "host"]).status().unwrap().success());
+    assert_passes(suite().args(["--require", "host"]));
 }
 
 #[test]
 fn the_host_passes_on_one_thread() {
     let mut suite = suite();
     suite.env("OFFRAMP_THREADS", "1").args(["--device", "host", "launches", "queues", "copies"]);
-    assert!(suite.status().unwrap().success());
+    assert_passes(&mut suite);
 }
 
 #[test]
@@ -45,5 +56,5 @@ fn the_hip_double_passes() {
     let mut suite = suite();
     suite.env("OFFRAMP_HIP", library.join("libamdhip64.so.7"));
     suite.env("HIP_DOUBLE_TWINS", KERNELS.join("suite.so"));
-    assert!(suite.args(["--require", "hip", "--device", "hip:1"]).status().unwrap().success());
+    assert_passes(suite.args(["--require", "hip", "--device", "hip:1"]));
 }

@@ -27,7 +27,7 @@ pub(crate) fn print(cases: &[&Case], results: &[Results], list_absent: bool) -> 
         });
     }
 
-    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    let (mut passed, mut skipped, mut failures) = (0, 0, Vec::new());
     for (verdicts, column) in results {
         println!("\n{}: {}", column.title, column.device.info().name);
         for (case, verdict) in cases.iter().zip(verdicts) {
@@ -39,8 +39,7 @@ pub(crate) fn print(cases: &[&Case], results: &[Results], list_absent: bool) -> 
                     println!("  skipped {}: {reason}", case.name);
                 }
                 Verdict::Failed(reason) => {
-                    failed += 1;
-                    println!("  FAILED {}: {reason}", case.name);
+                    failures.push(format!("{} on {}: {reason}", case.name, column.title));
                 }
             }
         }
@@ -50,6 +49,8 @@ pub(crate) fn print(cases: &[&Case], results: &[Results], list_absent: bool) -> 
             println!("\n{}: skipped, as it has no device: {reason}", platform.name());
         }
     }
-    println!("\n{passed} passed, {failed} failed, {skipped} skipped");
-    failed == 0
+    // Failures come last, where the end of a long log still shows them.
+    failures.iter().for_each(|failure| println!("\nFAILED {failure}"));
+    println!("\n{passed} passed, {} failed, {skipped} skipped", failures.len());
+    failures.is_empty()
 }
