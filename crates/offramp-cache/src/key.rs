@@ -3,7 +3,9 @@
 use std::ffi::{c_int, c_void};
 use std::hash::{Hash, Hasher};
 use std::slice;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use offramp_core::fork;
 
 /// The BLAKE3 digest of everything that an entry depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,8 +18,9 @@ impl Key {
     /// Inputs are taken through [`Hash`] so that it can be derived, and a new field cannot be
     /// forgotten. Each implementation must write all of its value, and no address.
     pub fn of(inputs: &(impl Hash + ?Sized)) -> Self {
-        static BUILD: LazyLock<blake3::Hash> = LazyLock::new(build_identity);
-        let mut digest = Digest(blake3::Hasher::new_keyed(BUILD.as_bytes()));
+        static BUILD: OnceLock<blake3::Hash> = OnceLock::new();
+        let build = fork::get_or_init_unchecked(&BUILD, build_identity);
+        let mut digest = Digest(blake3::Hasher::new_keyed(build.as_bytes()));
         inputs.hash(&mut digest);
         Self(digest.0.finalize())
     }

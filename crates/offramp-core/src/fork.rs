@@ -120,8 +120,16 @@ pub fn get_or_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> Result<&T
         return Ok(value);
     }
     check()?;
-    let _whole = postpone();
-    Ok(cell.get_or_init(make))
+    Ok(get_or_init_unchecked(cell, make))
+}
+
+/// [`get_or_init`] for code that cannot fail, and that is reached only after a [`check`].
+#[inline]
+pub fn get_or_init_unchecked<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let _whole = postpone();
+        cell.get_or_init(make)
+    })
 }
 
 /// Racing threads may register the handlers twice, which does no harm. A `Once` could be cut short
