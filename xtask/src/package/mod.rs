@@ -3,6 +3,7 @@
 mod kernels;
 mod user;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -37,6 +38,7 @@ pub(crate) fn check(workspace: &Workspace, verify: bool) -> Result<()> {
     let version = format!("version = {VERSION:?}");
     user.depend(&version, &version, &patches)?;
     user.run_first_kernel()?;
+    check_built_once(workspace, &user)?;
     kernels::check(&user, &tool)?;
 
     eprintln!("Using the features that are not default");
@@ -45,6 +47,18 @@ pub(crate) fn check(workspace: &Workspace, verify: bool) -> Result<()> {
     user.depend(&offramp, &version, &format!("{OWN_CUDARC}{patches}"))?;
     user.write(".cargo/config.toml", HIP_CONFIG)?;
     user.run_first_kernel()
+}
+
+/// A crate that has other features for the build script than for the program is compiled twice,
+/// and so is all that depends on it.
+fn check_built_once(workspace: &Workspace, user: &User<'_>) -> Result<()> {
+    let mut tree = workspace.users_cargo("tree", user.root());
+    let listed = output(tree.args(["--quiet", "--duplicates", "--depth=0"]))?;
+    let mut seen = BTreeSet::new();
+    let twice: Vec<&str> =
+        listed.lines().filter(|line| !line.is_empty() && !seen.insert(*line)).collect();
+    ensure!(twice.is_empty(), "a user's debug build compiles these twice: {twice:?}");
+    Ok(())
 }
 
 /// Commits the working tree to a new repository, whether or not it is in one itself.
