@@ -97,7 +97,10 @@ fn main() -> Result<()> {
             tools::install(&workspace)?;
             let path = tools::path(&workspace)?;
             let mut cargo = workspace.cargo("test", Profile::Debug);
-            run(cargo.args(["--workspace", "--all-features"]).args(args).env("PATH", path))
+            run(cargo
+                .args(["--workspace", "--all-features", "--no-fail-fast"])
+                .args(args)
+                .env("PATH", path))
         }
         Task::Install => tools::install(&workspace),
         Task::TestDevices { pack: Some(directory), .. } => suite::pack(&workspace, &directory),
