@@ -1,12 +1,14 @@
 //! The one error type, and the kinds that the C APIs map to their codes.
 
+use std::fmt;
+
 use crate::HandleProblem;
 
 /// A result whose error is [`Error`] unless stated otherwise.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Anything that can go wrong. The message says what was found, what was expected and what to do.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A C handle does not name a live object of the expected kind.
@@ -111,6 +113,13 @@ pub enum Error {
         /// The values that it takes.
         expected: &'static str,
     },
+}
+
+/// The kind and the message, since this is what `unwrap` shows, and a `main` that returns an error.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
 }
 
 /// The class of an [`Error`], without its details. Each kind is the variant of the same name.
