@@ -36,6 +36,14 @@ fn keywords_get_an_underscore() {
 }
 
 #[test]
+fn a_name_hides_no_crate_and_is_hidden_by_no_trait() {
+    let queue = queue();
+    let kernels = Kernels::new(queue.device()).unwrap();
+    let (n, o) = (generated::N { value: 1 }, generated::offramp_ { value: 2 });
+    assert_eq!(output(&queue, 1, |out| kernels.into_(&queue, 1, n, o, out)), [3]);
+}
+
+#[test]
 fn each_name_reaches_its_own_kernel() {
     let queue = queue();
     let kernels = Kernels::new(queue.device()).unwrap();

@@ -25,3 +25,8 @@ kernel void programs(global int *out) { *out = 4; }
 kernel void toGrey(global int *foo) { *foo = 5; }
 kernel void größe$(global int *out) { *out = 6; }
 kernel void into_nothing(void) {}
+
+typedef struct { int value; } N;
+typedef struct { int value; } offramp;
+
+kernel void into(N n, offramp o, global int *out) { *out = n.value + o.value; }

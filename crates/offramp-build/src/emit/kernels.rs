@@ -9,8 +9,8 @@ use crate::unit::{Kernel, Unit};
 
 /// The longest tuple that `offramp::Args` is implemented for.
 const MAX_TUPLE: usize = 16;
-/// The members of `Kernels` that are not kernels.
-const OWN_MEMBERS: [&str; 3] = ["new", "programs", "clone"];
+/// The members of `Kernels` that are not kernels, and the methods that a call would find first.
+const OWN_MEMBERS: [&str; 5] = ["new", "programs", "clone", "into", "try_into"];
 /// What a parameter cannot be called: ours, and what a pattern would take for a constructor.
 const OWN_PARAMS: [&str; 8] = ["queue", "range", "Some", "None", "Ok", "Err", PADDING, UNALIGNED];
 

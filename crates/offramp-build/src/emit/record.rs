@@ -14,25 +14,26 @@ use crate::error::Result;
 pub(super) const PADDING: &str = "Padding";
 pub(super) const UNALIGNED: &str = "Unaligned";
 
+/// The braces keep `N` apart from a type of that name.
 const PADDING_DEFINITION: &str = "
     /// Bytes between the fields of a struct. They are ignored in comparisons.
     #[derive(Clone, Copy)]
     #[repr(transparent)]
     pub struct Padding<const N: usize>([u8; N]);
 
-    impl<const N: usize> Default for Padding<N> {
+    impl<const N: usize> Default for Padding<{ N }> {
         fn default() -> Self {
             Self([0; N])
         }
     }
 
-    impl<const N: usize> PartialEq for Padding<N> {
+    impl<const N: usize> PartialEq for Padding<{ N }> {
         fn eq(&self, _: &Self) -> bool {
             true
         }
     }
 
-    impl<const N: usize> ::core::fmt::Debug for Padding<N> {
+    impl<const N: usize> ::core::fmt::Debug for Padding<{ N }> {
         fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
             f.write_str(\"_\")
         }

@@ -11,28 +11,10 @@ use crate::Error;
 use crate::error::Result;
 
 /// What the generated code means by these must not change.
-const RESERVED: [&str; 20] = [
-    "Kernels",
-    PADDING,
-    UNALIGNED,
-    "Default",
-    "Into",
-    "PartialEq",
-    "bool",
-    "usize",
-    "i8",
-    "i16",
-    "i32",
-    "i64",
-    "i128",
-    "u8",
-    "u16",
-    "u32",
-    "u64",
-    "u128",
-    "f32",
-    "f64",
-];
+const RESERVED: &str = "Kernels Default Into PartialEq bool usize i8 i16 i32 i64 i128 u8 u16 u32 \
+    u64 u128 f32 f64";
+/// A type of such a name would hide the crate from the code that includes the bindings.
+const CRATES: [&str; 3] = ["core", "offramp", "std"];
 
 /// A type as Rust has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +44,9 @@ pub(super) struct Types {
 impl Types {
     pub(super) fn new() -> Self {
         let (defined, definitions, helpers) = Default::default();
-        Self { names: Names::new(&RESERVED), defined, definitions, helpers }
+        let reserved: Vec<_> =
+            RESERVED.split(' ').chain([PADDING, UNALIGNED]).chain(CRATES).collect();
+        Self { names: Names::new(&reserved), defined, definitions, helpers }
     }
 
     /// The names that are taken in the generated module.
