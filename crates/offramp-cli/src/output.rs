@@ -3,6 +3,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::{AsFd as _, AsRawFd as _, BorrowedFd};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context as _, Result};
@@ -34,6 +35,22 @@ pub(crate) fn note(text: impl Display) {
 
 pub(crate) fn error(error: &anyhow::Error) {
     note(format_args!("{BAD}error:{BAD:#} {}\n", format!("{error:#}").trim_end()));
+}
+
+/// Runs `work` with the standard output joined to the standard error stream, so that what it
+/// prints stays out of the results.
+pub(crate) fn aside<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let results = io::stdout().as_fd().try_clone_to_owned()?;
+    send_output_to(io::stderr().as_fd())?;
+    let outcome = work();
+    send_output_to(results.as_fd())?;
+    outcome
+}
+
+fn send_output_to(stream: BorrowedFd<'_>) -> io::Result<()> {
+    // SAFETY: both descriptors are open, and the standard output stays so.
+    let status = unsafe { libc::dup2(stream.as_raw_fd(), libc::STDOUT_FILENO) };
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

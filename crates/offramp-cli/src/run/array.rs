@@ -26,7 +26,8 @@ impl Array {
             "it is an archive\nhelp: unzip it, or save each array with `numpy.save`"
         );
         let mut data = &bytes[..];
-        let header = NpyHeader::from_reader(&mut data).context("it is not a .npy file")?;
+        let header = NpyHeader::from_reader(&mut data)
+            .context("it is not a .npy file, or has a header that cannot be read")?;
         ensure!(!header.uses_pickled_array(), "it holds Python objects, not numbers");
         let (mut dtype, shape) = (header.dtype(), header.shape().to_vec());
         let (found, wanted) = (data.len(), byte_len(&dtype, &shape)?);
@@ -46,7 +47,12 @@ impl Array {
         Ok(Self { dtype, shape, bytes })
     }
 
-    pub(super) fn zeros(dtype: DType, shape: Vec<u64>) -> Result<Self> {
+    /// If `dtype` is itself an array, its axes come last.
+    pub(super) fn zeros(mut dtype: DType, mut shape: Vec<u64>) -> Result<Self> {
+        while let DType::Array(len, element) = dtype {
+            shape.push(len);
+            dtype = *element;
+        }
         Ok(Self { bytes: vec![0; byte_len(&dtype, &shape)?], dtype, shape })
     }
 
@@ -64,38 +70,40 @@ impl Array {
     /// The type of the numbers in it: for complex ones, that of their parts.
     pub(super) fn scalar(&self) -> Option<Scalar> {
         let DType::Plain(ty) = &self.dtype else { return None };
-        let encoding = match ty.type_char() {
-            TypeChar::Int => Encoding::Signed,
-            TypeChar::Uint | TypeChar::Bool => Encoding::Unsigned,
-            TypeChar::Float | TypeChar::Complex => Encoding::Float,
-            _ => return None,
-        };
-        let scalar = Scalar { encoding, size: number_bytes(ty).try_into().ok()? };
-        scalar.name().map(|_| scalar)
-    }
-
-    /// What NumPy calls the type of its elements.
-    pub(super) fn type_name(&self) -> String {
-        match (&self.dtype, self.scalar()) {
-            (DType::Plain(ty), _) if ty.type_char() == TypeChar::Bool => "bool".into(),
-            (DType::Plain(ty), _) if ty.type_char() == TypeChar::Complex => {
-                format!("complex{}", 8 * self.item_bytes())
-            }
-            (_, Some(scalar)) => number::numpy_name(scalar),
-            (DType::Plain(ty), None) => ty.to_string(),
-            _ => format!("records of {} bytes", self.item_bytes()),
-        }
+        scalar_of(ty)
     }
 }
 
-pub(super) fn dtype_of(scalar: Scalar) -> Result<DType> {
-    let letter = number::numpy_name(scalar).remove(0);
-    Ok(DType::Plain(
-        format!("{}{letter}{}", Endianness::of_machine().to_str(), scalar.size).parse()?,
-    ))
+pub(super) fn scalar_of(ty: &TypeStr) -> Option<Scalar> {
+    let encoding = match ty.type_char() {
+        TypeChar::Int => Encoding::Signed,
+        TypeChar::Uint | TypeChar::Bool => Encoding::Unsigned,
+        TypeChar::Float | TypeChar::Complex => Encoding::Float,
+        _ => return None,
+    };
+    let scalar = Scalar { encoding, size: number_bytes(ty).try_into().ok()? };
+    scalar.name().map(|_| scalar)
 }
 
-/// For a struct, of which only the size is known.
+/// What NumPy calls it.
+pub(super) fn type_name(dtype: &DType) -> String {
+    let bytes = dtype.num_bytes().unwrap_or(0);
+    let DType::Plain(ty) = dtype else { return format!("records of {bytes} bytes") };
+    match ty.type_char() {
+        TypeChar::Bool => "bool".into(),
+        TypeChar::Complex => format!("complex{}", 8 * bytes),
+        _ => scalar_of(ty).map_or_else(|| ty.to_string(), number::numpy_name),
+    }
+}
+
+/// One number, or a vector of them. One of three takes the room of four.
+pub(super) fn dtype_of(scalar: Scalar, lanes: usize) -> Result<DType> {
+    let (order, letter) = (Endianness::of_machine().to_str(), number::numpy_name(scalar).remove(0));
+    let lane = DType::Plain(format!("{order}{letter}{}", scalar.size).parse()?);
+    Ok(if lanes == 1 { lane } else { DType::Array(lanes.next_power_of_two() as u64, lane.into()) })
+}
+
+/// Bytes of no type.
 pub(super) fn raw_dtype(bytes: usize) -> Result<DType> {
     Ok(DType::Plain(format!("|V{bytes}").parse()?))
 }

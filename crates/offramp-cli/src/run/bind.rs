@@ -1,5 +1,6 @@
 //! Matching the words of the command line with a kernel's parameters.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
@@ -12,8 +13,8 @@ pub(super) struct Bound<'a> {
     pub(super) parameters: &'a [Parameter],
     /// One for each parameter, and then a native kernel's dynamic shared memory.
     pub(super) arguments: Vec<Argument>,
-    /// The extent of the first array from a file, or else of the first that has a stated shape.
-    pub(super) extent: Option<Vec<u64>>,
+    /// The index of the first array from a file, or else of the first that has a stated shape.
+    first: Option<usize>,
 }
 
 /// Splits `NAME=REST`. A file whose own name has that form stays whole.
@@ -39,7 +40,7 @@ fn misuse(parameters: &[Parameter], problem: String) -> anyhow::Error {
     anyhow!("{problem}\nhelp: the kernel takes ({})", declarations.join(", "))
 }
 
-/// Gives each parameter its word: by name, and the rest in order. A buffer that the kernel writes
+/// Gives each parameter its word: by name, and the rest in order. An array that the kernel writes
 /// may be left out, and is zeros.
 fn assign<'a>(parameters: &[Parameter], words: &[&'a str]) -> Result<Vec<Word<'a>>> {
     let mut slots = vec![None; parameters.len()];
@@ -57,7 +58,7 @@ fn assign<'a>(parameters: &[Parameter], words: &[&'a str]) -> Result<Vec<Word<'a
     let word =
         |(parameter, slot): (&Parameter, Option<&'a str>)| match slot.or_else(|| unnamed.next()) {
             Some(word) => Ok(Word::new(word)),
-            None if parameter.role == (Role::Buffer { is_written: true }) => {
+            None if parameter.may_be_written && !matches!(parameter.role, Role::Opaque(_)) => {
                 Ok(Word::Zeros(None, None))
             }
             None => Err(misuse(parameters, format!("{parameter} is missing"))),
@@ -87,32 +88,33 @@ impl<'a> Bound<'a> {
             Word::Zeros(_, None) => 2,
             _ => 1,
         });
-        let (mut made, mut extent) = (Vec::new(), None);
+        let (mut made, mut first) = (BTreeMap::new(), None);
         for parameter in order {
-            let argument = words[parameter.index].make(parameter, extent.as_deref());
+            let like = first.and_then(|index| Argument::buffer(&made[&index]));
+            let argument = words[parameter.index].make(parameter, like);
             let argument = argument.with_context(|| parameter.to_string())?;
-            if let (Argument::Buffer(buffer), None) = (&argument, &extent) {
-                extent = Some(buffer.extent.clone());
-            }
-            made.push((parameter.index, argument));
+            first = first.or(argument.buffer().map(|_| parameter.index));
+            made.insert(parameter.index, argument);
         }
-        made.sort_by_key(|(index, _)| *index);
 
-        let mut arguments: Vec<Argument> = made.into_iter().map(|(_, argument)| argument).collect();
+        let mut arguments: Vec<Argument> = made.into_values().collect();
         for word in shared {
             if let Word::Local(ty, len) = Word::new(word) {
-                let bytes = argument::local_bytes(Element::Unknown, ty, len);
+                let bytes = argument::local_bytes(&Element::Unknown, ty, len);
                 arguments.push(Argument::Local(bytes.with_context(|| format!("`{word}`"))?));
             }
         }
-        Ok(Self { parameters, arguments, extent })
+        Ok(Self { parameters, arguments, first })
+    }
+
+    /// The array that gives other arrays and the launch their shape.
+    pub(super) fn first(&self) -> Option<&Buffer> {
+        self.arguments[self.first?].buffer()
     }
 
     pub(super) fn buffers(&self) -> impl Iterator<Item = (&Parameter, &Buffer)> {
-        self.parameters.iter().zip(&self.arguments).filter_map(|(parameter, argument)| {
-            let Argument::Buffer(buffer) = argument else { return None };
-            Some((parameter, buffer))
-        })
+        let pairs = self.parameters.iter().zip(&self.arguments);
+        pairs.filter_map(|(parameter, argument)| Some((parameter, argument.buffer()?)))
     }
 
     /// The index of the buffer and the file for each of `words`, which are `[NAME=]FILE`.
@@ -123,9 +125,9 @@ impl<'a> Bound<'a> {
                 Some(name) => find(self.parameters, name)?,
                 None => self.only_output(file)?,
             };
-            let is_buffer = matches!(self.arguments[parameter.index], Argument::Buffer(_));
+            let is_buffer = self.arguments[parameter.index].buffer().is_some();
             ensure!(is_buffer, "{parameter} is not an array, and cannot be saved");
-            ensure!(parameter.may_be_written(), "the kernel does not write {parameter}");
+            ensure!(parameter.may_be_written, "the kernel does not write {parameter}");
             let path = Path::new(file);
             let absolute = std::path::absolute(path).context("-o needs the name of a file")?;
             ensure!(
@@ -143,7 +145,7 @@ impl<'a> Bound<'a> {
 
     fn only_output(&self, file: &str) -> Result<&Parameter> {
         let buffers = self.buffers().map(|(parameter, _)| parameter);
-        match buffers.filter(|parameter| parameter.may_be_written()).collect::<Vec<_>>()[..] {
+        match buffers.filter(|parameter| parameter.may_be_written).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
             [] => bail!("the kernel writes no array, so there is nothing to save"),
             ref several => {

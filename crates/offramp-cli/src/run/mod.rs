@@ -3,9 +3,11 @@
 mod argument;
 mod array;
 mod bind;
+mod image;
 mod launch;
 mod number;
 mod parameter;
+mod record;
 mod report;
 
 use std::path::PathBuf;
@@ -23,16 +25,18 @@ use crate::{input, source};
 
 const GUIDE: &str = "\
 Arguments come in the kernel's order, or as NAME=ARG:
-  x.npy          an array, which is only read from disk
+  x.npy          an array or an image, which is only read from disk
   2.5   1,2,3,4  a number, or a vector (by name if it starts with a minus)
   zeros:480x640  a new array; plain `zeros` is shaped like the first array, and
                  is what an array that the kernel writes gets if it is left out
   local:256      so many elements of local memory for each group
+  linear,clamp   a sampler's modes
 Where the file has no types, state them: f32:2.5, zeros:f32:1024, local:f32:256
 
 Examples:
   offramp run saxpy.cl 2.0 x.npy y.npy -o result.npy
-  offramp run blur.cl src=in.npy width=640 --global 640x480 -o dst=out.npy";
+  offramp run blur.cl src=in.npy width=640 --global 640x480 -o dst=out.npy
+  offramp run halve.cl in.npy zeros:240x320x4 linear --global 320x240 -o out.npy";
 
 #[derive(clap::Args)]
 #[command(after_help = GUIDE)]
@@ -62,7 +66,7 @@ pub(crate) struct Args {
     unchecked: bool,
     #[command(flatten)]
     source: source::Flags,
-    /// Print JSON.
+    /// Print JSON. What the kernel prints then goes to the standard error stream.
     #[arg(long)]
     json: bool,
 }
@@ -93,7 +97,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let outputs = bound.outputs(&args.output)?;
     let range = range(args, &bound)?;
 
-    let time = launch::launch(&kernel, &range, &mut bound)?;
+    let mut launch = || launch::launch(&kernel, &range, &mut bound);
+    let time = if args.json { output::aside(launch)? } else { launch()? };
     for (parameter, buffer) in bound.buffers() {
         for (_, path) in outputs.iter().filter(|(index, _)| *index == parameter.index) {
             buffer.array.write(path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -125,8 +130,9 @@ fn load(args: &Args, device: Device) -> Result<(Kernel, Vec<Parameter>)> {
     let (index, signature) = signatures
         .find(|(_, one)| one.name == kernel.name())
         .context("the kernel has no signature")?;
-    let writes = &executable.survey(index)?.writes;
-    let parameters = Parameter::portable(kernel.name(), &signature.info.args, writes, &interface)?;
+    let survey = executable.survey(index)?;
+    let parameter = |index| Parameter::portable(index, signature, survey, &interface);
+    let parameters = (0..signature.info.args.len()).map(parameter).collect::<Result<_>>()?;
     Ok((kernel, parameters))
 }
 
@@ -145,8 +151,12 @@ fn choose(args: &Args, program: &Program) -> Result<Kernel> {
 }
 
 fn range(args: &Args, bound: &Bound<'_>) -> Result<Range> {
-    let global = match (&args.global, bound.extent.as_deref()) {
+    let first = bound.first();
+    let global = match (&args.global, first.map(|first| &first.extent[..])) {
         (Some(global), _) => global.clone(),
+        (None, Some(extent)) if first.is_some_and(|first| first.layout.is_some()) => {
+            Axes(extent.iter().rev().copied().collect())
+        }
         (None, Some(extent @ ([] | [_]))) => Axes(vec![extent.iter().product()]),
         (None, None) => {
             bail!("no array gives the number of work-items\nhelp: state it with --global")

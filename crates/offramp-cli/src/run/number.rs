@@ -53,6 +53,7 @@ pub(super) fn parse(scalar: Scalar, text: &str) -> Result<Vec<u8>> {
         None => text.parse(),
     };
     let Ok(value) = parsed else { bail!("`{text}` is not a whole number") };
+    ensure!(scalar.name().is_some(), "OpenCL C has no integer of {} bytes", scalar.size);
     let count = 1i128 << (8 * scalar.size);
     let least = if scalar.encoding == Encoding::Signed { -count / 2 } else { 0 };
     let most = least + count - 1;

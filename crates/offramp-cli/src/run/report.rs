@@ -7,7 +7,7 @@ use offramp_runtime::{Check, Kernel, Range};
 use serde_json::{Value, json};
 
 use super::argument::Buffer;
-use super::array::Array;
+use super::array::{Array, type_name};
 use super::bind::Bound;
 use super::number;
 use super::parameter::Parameter;
@@ -29,7 +29,7 @@ pub(super) struct Report<'a> {
 
 impl Report<'_> {
     fn written(&self) -> impl Iterator<Item = (&Parameter, &Buffer)> {
-        self.bound.buffers().filter(|(parameter, _)| parameter.may_be_written())
+        self.bound.buffers().filter(|(parameter, _)| parameter.may_be_written)
     }
 
     fn file(&self, parameter: &Parameter) -> Option<String> {
@@ -56,7 +56,13 @@ impl Report<'_> {
         let mut table = Table::new(&["array", "type", "shape", "values", saved], &[]);
         for (parameter, Buffer { array, .. }) in self.written() {
             let (name, file) = (parameter.name.clone(), self.file(parameter).unwrap_or_default());
-            table.push([name, array.type_name(), crossed(&array.shape), glimpse(array), file]);
+            table.push([
+                name,
+                type_name(&array.dtype),
+                crossed(&array.shape),
+                glimpse(array),
+                file,
+            ]);
         }
         if self.written().next().is_some() { format!("{headline}\n{table}") } else { headline }
     }
@@ -67,7 +73,7 @@ impl Report<'_> {
             let value = |text: String| text.parse().unwrap_or(Value::String(text));
             json!({
                 "name": parameter.name,
-                "type": array.type_name(),
+                "type": type_name(&array.dtype),
                 "shape": array.shape,
                 "first": Value::from_iter(numbers(array, 0..FIRST).map(value)),
                 "file": self.file(parameter),

@@ -29,7 +29,22 @@ kernel void weigh(real by, global const Body *bodies, global real *out) {
     Body body = bodies[get_global_id(0)];
     out[get_global_id(0)] = by * body.id + body.place[0] * body.place[1];
 }
-kernel void blur(read_only image2d_t picture) {}
+kernel void spawn(global Body *bodies) {
+    int i = get_global_id(0);
+    bodies[i] = (Body){i + 1, {2, 3}};
+    printf(\"body %d\\n\", i);
+}
+
+#define PIXEL (int2)(get_global_id(0), get_global_id(1))
+kernel void shift(read_only image2d_t src, sampler_t sampler, write_only image2d_t dst) {
+    write_imagef(dst, PIXEL, read_imagef(src, sampler, convert_float2(PIXEL) + (float2)(0, 0.5f)));
+}
+kernel void count(read_only image2d_t src, write_only image2d_t dst) {
+    write_imageui(dst, PIXEL, read_imageui(src, PIXEL) + 1);
+}
+kernel void layers(read_only image1d_array_t src, global float4 *out) {
+    *out = read_imagef(src, (int2)(2, 1));
+}
 ";
 
 /// Has the kernels as `k.cl`, and the arrays that NumPy wrote.
@@ -122,6 +137,32 @@ fn structs_and_aliases_are_known_from_source_and_from_spirv_without_clang() {
 }
 
 #[test]
+fn saved_structs_have_their_fields_and_printing_stays_out_of_the_json() {
+    let sandbox = sandbox();
+    let (report, printed) = sandbox.run(&words("run k.cl -k spawn zeros:2 -o new.npy --json"), 0);
+    assert!(serde_json::from_str::<Value>(&report).is_ok(), "{report}");
+    assert_has(&printed, "body 1\n");
+    let saved = NpyFile::new(fs::File::open(sandbox.path("new.npy")).unwrap()).unwrap();
+    assert_eq!(saved.dtype().descr(), "[('id', '<i1'), ('', '|V3'), ('place', '<f4', (2,)), ]");
+    assert_eq!(sandbox.result("k.cl -k weigh 10 new.npy", "out"), json!([16.0, 26.0]));
+}
+
+#[test]
+fn an_image_is_normalised_or_not_as_the_kernel_reads_it() {
+    let sandbox = sandbox();
+    assert_eq!(sandbox.result("k.cl -k count grey.npy", "dst"), json!([1, 52, 103, 154, 205, 255]));
+    assert_eq!(
+        sandbox.result("k.cl -k layers plain.npy zeros:1 --global 1", "out"),
+        json!([20.0, 21.0, 22.0, 23.0])
+    );
+
+    sandbox.output(&words("run k.cl -k shift grey.npy LINEAR,clamp zeros:f32 -o out.npy"));
+    let (shape, _, pixels) = sandbox.floats("out.npy");
+    let tenths: Vec<_> = pixels.iter().map(|pixel| (pixel * 10.0).round()).collect();
+    assert_eq!((shape, tenths), (vec![2, 3], vec![0.0, 1.0, 3.0, 3.0, 7.0, 9.0]));
+}
+
+#[test]
 fn a_native_kernel_takes_stated_types() {
     let sandbox = sandbox();
     let source = "#include <offramp_host.h>
@@ -193,7 +234,15 @@ fn each_mistake_is_named() {
         ("-k pair 0 0 1,2,3 zeros:1 -o out.npy", "`-o a=out.npy` or `-o b=out.npy`"),
         ("-k pair 0 0 1,2,3 zeros:1 -o a=out.npy -o b=./out.npy", "two outputs go to"),
         ("-k weigh 1 packed-bodies.npy", "align=True"),
-        ("-k blur row.npy", "`picture` is an image"),
+        ("-k weigh 1 swapped-bodies.npy", "no int8 for `id` at byte 0"),
+        ("-k weigh 1 swapped-bodies.npy", "are {id: int8, place: float32[2]}"),
+        ("-k count row.npy", "the shape [8], but an image2d_t has 2 axes"),
+        ("-k count plain.npy", "it holds float32, but the kernel takes its pixels as integers"),
+        ("-k count grey.npy zeros:2x3x3", "cannot have 3 channels"),
+        ("-k count grey.npy zeros:2x2", "out-of-range image write"),
+        ("-k shift grey.npy cubic", "`cubic` is no mode of a sampler"),
+        ("-k shift grey.npy linear,nearest", "two modes of one kind"),
+        ("-k shift grey.npy repeat", "must be `normalized` too"),
     ] {
         assert_has(&sandbox.error(&words(&format!("run k.spv {line}"))), cause);
     }

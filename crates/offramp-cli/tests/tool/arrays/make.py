@@ -22,3 +22,7 @@ padded = numpy.zeros(2, numpy.dtype(fields, align=True))
 padded[:] = bodies
 numpy.save("bodies.npy", padded)
 numpy.save("packed-bodies.npy", numpy.array(bodies, fields))
+swapped = numpy.zeros(2, numpy.dtype(fields[::-1], align=True))
+numpy.save("swapped-bodies.npy", swapped)
+
+numpy.save("grey.npy", numpy.array([[0, 51, 102], [153, 204, 255]], dtype="u1"))
