@@ -7,7 +7,7 @@ use anyhow::Result;
 use offramp::{Device, DeviceType};
 use offramp_runtime::PlatformStatus;
 
-use super::{Finding, Status, variable};
+use super::{Finding, Status, correct, variable};
 use crate::probe;
 
 const PCI_DEVICES: &str = "/sys/bus/pci/devices";
@@ -22,6 +22,8 @@ struct Vendor {
     pci_id: &'static str,
     /// The variables with which its driver hides devices.
     filters: &'static [&'static str],
+    /// The variable that names its driver's library.
+    library: Option<&'static str>,
     install: &'static str,
 }
 
@@ -31,6 +33,7 @@ static VENDORS: [Vendor; 2] = [
         name: "NVIDIA",
         pci_id: "0x10de",
         filters: &["CUDA_VISIBLE_DEVICES"],
+        library: None,
         install: "install NVIDIA's driver (`apt install nvidia-driver libcuda1`) until `nvidia-smi` \
             works; a container needs `--gpus all`. The CUDA toolkit is not needed",
     },
@@ -39,6 +42,7 @@ static VENDORS: [Vendor; 2] = [
         name: "AMD",
         pci_id: "0x1002",
         filters: &["HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"],
+        library: Some("OFFRAMP_HIP"),
         install: "load the amdgpu module, install the HIP runtime (`apt install libamdhip64-dev`), \
             and join the `render` group; OFFRAMP_HIP names a runtime in another place",
     },
@@ -48,7 +52,7 @@ pub(super) fn check() -> Box<dyn Iterator<Item = Finding>> {
     let runtime = offramp::runtime();
     if let Err(error) = runtime.check_selection() {
         let finding = Finding::new("devices", Status::Failed, error);
-        return Box::new([finding.or_fix("correct OFFRAMP_DEVICE, or unset it")].into_iter());
+        return Box::new([finding.or_fix(correct("OFFRAMP_DEVICE"))].into_iter());
     }
     let is_built =
         |vendor: &&Vendor| runtime.platforms().iter().any(|p| p.name() == vendor.platform);
@@ -70,7 +74,8 @@ fn platform(platform: &PlatformStatus) -> Box<dyn Iterator<Item = Finding>> {
             Finding::new(name, Status::Absent, reason)
         }
         None => {
-            Finding::new(name, Status::Failed, reason).or_fix("correct the variable, or unset it")
+            let fix = remedy(Some(&reason));
+            Finding::new(name, Status::Failed, reason).or_fix(fix)
         }
     };
     Box::new([finding].into_iter())
@@ -95,10 +100,16 @@ fn device(device: Device) -> Finding {
         }
         Err(error) => {
             let detail = format_args!("{about}: a kernel does not run\n{error:#}");
-            Finding::new(device.id(), Status::Failed, detail).or_fix(
-                "see the other findings, and OFFRAMP_LOG=debug; OFFRAMP_DEVICE can hide the device",
-            )
+            Finding::new(device.id(), Status::Failed, detail).or_fix(remedy(error.downcast_ref()))
         }
+    }
+}
+
+fn remedy(error: Option<&offramp::Error>) -> String {
+    match error {
+        Some(offramp::Error::InvalidSetting { variable, .. }) => correct(variable),
+        _ => "see the other findings, and OFFRAMP_LOG=debug; OFFRAMP_DEVICE can hide the device"
+            .into(),
     }
 }
 
@@ -142,6 +153,9 @@ impl Vendor {
                 format_args!("{filter} is `{value}`, and there is no {name} GPU: {reason}");
             return Finding::new(platform, Status::Absent, detail)
                 .or_fix(format!("if there should be one, unset {filter}"));
+        }
+        if let Some(setting) = self.library.filter(|name| !has_driver && variable(name).is_some()) {
+            return Finding::new(platform, Status::Failed, reason).or_fix(correct(setting));
         }
         if self.is_on_bus(bus) {
             let detail = format_args!("there is an {name} GPU, but it cannot be used: {reason}");

@@ -119,6 +119,11 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+/// The fix for a bad value.
+fn correct(variable: &str) -> String {
+    format!("correct {variable}, or unset it")
+}
+
 /// The value of a variable that is set to something.
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().into_owned();

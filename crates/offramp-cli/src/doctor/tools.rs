@@ -9,7 +9,7 @@ use offramp_codegen_llvm::{Error as LlvmError, Llvm};
 use offramp_compiler::cache::Cache;
 use offramp_compiler::clc::{Clang, Options, Profile, Request};
 
-use super::{Finding, Status, variable};
+use super::{Finding, Status, correct, variable};
 use crate::{cache, probe, units};
 
 /// As the cache makes its directory.
@@ -67,7 +67,7 @@ pub(super) fn cache() -> Finding {
         Ok(cache) => cache,
         Err(error) => {
             return Finding::new("cache", Status::Failed, error)
-                .or_fix("correct OFFRAMP_CACHE_SIZE, or unset it");
+                .or_fix(correct("OFFRAMP_CACHE_SIZE"));
         }
     };
     let Some(directory) = cache.directory() else {

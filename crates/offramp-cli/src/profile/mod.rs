@@ -16,6 +16,8 @@ use anyhow::{Context as _, Result};
 use self::summary::Summary;
 use crate::output;
 
+/// In a directory, `OFFRAMP_TRACE` writes `trace.PID.json`.
+const TRACE_PREFIX: &str = "trace";
 /// The statuses that a shell gives.
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
@@ -28,12 +30,13 @@ const SIGNALLED: i32 = 128;
 )]
 pub(crate) struct Args {
     /// The program to run, and its arguments.
-    #[arg(required_unless_present = "read", trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
+    #[arg(required_unless_present = "read", trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
     /// Also keep the timeline of all its processes, for ui.perfetto.dev.
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
-    /// Run nothing, and sum up files that OFFRAMP_TRACE or --trace wrote.
+    /// Run nothing, and sum up the files or directories that OFFRAMP_TRACE or --trace wrote.
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "command")]
     read: Vec<PathBuf>,
     /// Print JSON. The command's own output then goes to the standard error stream.
@@ -71,7 +74,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode> {
     if !status.success() {
         output::note(format_args!("{} ended with {status}\n", program.display()));
     }
-    let reported = files_in(directory.path()).and_then(|files| report(args, &files));
+    let reported = report(args, &[directory.path().to_owned()]);
     match status.code().or(status.signal().map(|signal| SIGNALLED + signal)) {
         Some(0) | None => reported.map(|()| ExitCode::SUCCESS),
         Some(code) => {
@@ -88,14 +91,26 @@ fn outlive_interrupts() {
     unsafe { libc::signal(libc::SIGINT, ignore as *const () as libc::sighandler_t) };
 }
 
-fn files_in(directory: &Path) -> Result<Vec<PathBuf>> {
-    let files = fs::read_dir(directory)?.map(|entry| Ok(entry?.path()));
-    files.collect()
+/// The file at `place`, or those that processes have written to that directory.
+fn traces_at(place: &Path) -> Result<Vec<PathBuf>> {
+    if !place.is_dir() {
+        return Ok(vec![place.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(place).with_context(|| place.display().to_string())? {
+        let path = entry?.path();
+        if path.file_prefix().is_some_and(|prefix| prefix == TRACE_PREFIX) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
 }
 
-fn report(args: &Args, files: &[PathBuf]) -> Result<()> {
+fn report(args: &Args, places: &[PathBuf]) -> Result<()> {
+    let files = places.iter().map(|place| traces_at(place)).collect::<Result<Vec<_>>>()?.concat();
     let mut summary = Summary::default();
-    for file in files {
+    for file in &files {
         let add = |event: trace::Event| {
             summary.add(&event);
             Ok(())
@@ -103,7 +118,7 @@ fn report(args: &Args, files: &[PathBuf]) -> Result<()> {
         trace::read(file, add).with_context(|| file.display().to_string())?;
     }
     if let Some(path) = &args.trace {
-        trace::merge(files, path).with_context(|| format!("cannot write {}", path.display()))?;
+        trace::merge(&files, path).with_context(|| format!("cannot write {}", path.display()))?;
     }
     summary.finish();
     if args.json {

@@ -61,6 +61,7 @@ fn what_was_asked_for_and_does_not_work_fails() {
         ("OFFRAMP_DEVICE", "cdua", "devices", "OFFRAMP_DEVICE is `cdua`"),
         ("OFFRAMP_DEVICE", "cuda:99", "default", "leaves no device"),
         ("OFFRAMP_THREADS", "many", "host", "OFFRAMP_THREADS is `many`"),
+        ("OFFRAMP_CHECK", "yes", "host:0", "| correct OFFRAMP_CHECK"),
     ] {
         let mut sandbox = sandbox();
         fs::write(sandbox.path("broken"), "#!/bin/sh\nexit 1\n").unwrap();

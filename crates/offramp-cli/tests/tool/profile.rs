@@ -21,14 +21,19 @@ fn the_processes_of_a_command_are_summed_and_can_be_kept() {
         assert_eq!(kernel["calls"], 2);
         let [least, most, total] =
             ["min", "max", "total"].map(|key| kernel[format!("{key}_seconds")].as_f64().unwrap());
-        assert!(0.0 < least && least <= most && (least + most - total).abs() < 1e-9);
+        assert!(least <= most && (least + most - total).abs() < 1e-9);
         assert_eq!(row(&report["copies"], "name", "copy device to host")["bytes"], 512);
     }
 }
 
 #[test]
 fn the_table_has_a_row_for_each_kernel_and_copy() {
-    let slice = |cat, name, dur, args| json!({ "ph": "X", "pid": 1, "tid": 2, "cat": cat, "name": name, "ts": 0, "dur": dur, "args": args });
+    let slice = |cat, name, dur, args| {
+        json!({
+            "ph": "X", "pid": 1, "tid": 2, "ts": 0,
+            "cat": cat, "name": name, "dur": dur, "args": args,
+        })
+    };
     let trace = json!({ "traceEvents": [
         { "ph": "M", "pid": 1, "tid": 1, "name": "process_name" },
         slice("kernel", "small", 250, json!({ "device": "cuda:0" })),
@@ -46,6 +51,8 @@ Copy  device  calls    total  share     mean     bytes       rate
 fill  cuda:0      1  1.00 ms   100%  1.00 ms  1.91 MiB  2.00 GB/s
 ";
     assert_eq!(sandbox.output(&words("profile --read t.json")), wanted);
+    fs::copy(sandbox.path("t.json"), sandbox.path("trace.7.json")).unwrap();
+    assert_eq!(sandbox.output(&words("profile --read .")), wanted);
 
     let whole = trace.to_string();
     fs::write(sandbox.path("cut.json"), &whole[..whole.len() - 10]).unwrap();

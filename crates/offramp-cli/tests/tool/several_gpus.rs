@@ -53,6 +53,12 @@ fn the_vendors_variable_applies_first_and_once() {
 }
 
 #[test]
+fn a_runtime_that_is_named_and_does_not_load_fails_the_doctor() {
+    let (report, _) = Sandbox::with(&[]).set("OFFRAMP_HIP", "./missing.so").run(&["doctor"], 1);
+    assert_has(&report, "fix: correct OFFRAMP_HIP");
+}
+
+#[test]
 fn a_platform_is_opened_only_when_it_is_needed() {
     program::define(|| {
         Device::find(&std::env::var("WANTED").unwrap())?;
