@@ -11,9 +11,6 @@ use offramp_compiler::spirv::{ReadOptions, annotation};
 
 use crate::{input, output};
 
-/// The same language that the library compiles by default.
-const DEFAULT_OPTIONS: &str = "-cl-std=CL3.0";
-
 #[derive(clap::Args)]
 pub(crate) struct Flags {
     /// Define a macro.
@@ -83,7 +80,7 @@ impl Flags {
         let defines = self.defines.iter().map(|define| word("-D", define));
         let directories = self.include_dirs.iter().map(|directory| word("-I", directory));
         let words: String = defines.chain(directories).collect();
-        Ok(Options::parse(&format!("{DEFAULT_OPTIONS}{words} {}", self.options))?)
+        Ok(Options::parse_newest(&format!("{words} {}", self.options))?)
     }
 }
 

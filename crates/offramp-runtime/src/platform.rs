@@ -150,14 +150,6 @@ impl PlatformStatus {
 }
 
 impl Runtime {
-    /// The runtime in `cell`, which the first call makes. A `fork` meanwhile waits for that.
-    pub fn once(cell: &OnceLock<Self>, make: impl FnOnce() -> Self) -> &Self {
-        cell.get().unwrap_or_else(|| {
-            let _whole = fork::postpone();
-            cell.get_or_init(make)
-        })
-    }
-
     /// A runtime over `platforms`, the most preferred first. Touches no driver.
     pub fn new(platforms: &[Platform], toolchain: Toolchain) -> Self {
         Self::with_names(platforms, toolchain, &[])

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use offramp_core::fork;
 use offramp_runtime::{Platform, Runtime};
 
 use crate::toolchain::TOOLCHAIN;
@@ -23,7 +24,7 @@ static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 /// The process's one runtime.
 pub fn runtime() -> &'static Runtime {
-    Runtime::once(&RUNTIME, || Runtime::with_names(PLATFORMS, TOOLCHAIN, NAMES))
+    fork::get_or_init_unchecked(&RUNTIME, || Runtime::with_names(PLATFORMS, TOOLCHAIN, NAMES))
 }
 
 /// Replaces this build's platforms, unless the runtime exists already.

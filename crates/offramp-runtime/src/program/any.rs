@@ -2,7 +2,7 @@
 
 use offramp_binary::{Format, identify};
 use offramp_compiler::spirv::ReadOptions;
-use offramp_core::{Error, Result, fork};
+use offramp_core::{Error, Result};
 
 use super::{Module, Program};
 use crate::{Device, trace};
@@ -36,7 +36,6 @@ impl Device {
 
     fn translate(self, bitcode: &[u8]) -> Result<Vec<u8>> {
         let _span = trace::compile(format_args!("compile bitcode"));
-        fork::check()?;
         self.compile_bitcode(bitcode)
     }
 }

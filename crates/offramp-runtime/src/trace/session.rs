@@ -63,11 +63,7 @@ fn cell() -> &'static OnceLock<Session> {
 }
 
 pub(super) fn current() -> &'static Session {
-    let cell = cell();
-    cell.get().unwrap_or_else(|| {
-        let _whole = fork::postpone();
-        cell.get_or_init(Session::start)
-    })
+    fork::get_or_init_unchecked(cell(), Session::start)
 }
 
 impl Session {

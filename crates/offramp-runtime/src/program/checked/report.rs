@@ -90,14 +90,7 @@ impl Report<'_> {
                 (format!("out-of-range image {}", noun(action)), deed)
             }
             Test::Race(action) => self.race(action, first, second, Stamp(third as u64)),
-            Test::Meeting if first == second => {
-                let deed = format!("{} less often than another of its group", self.stop(first));
-                ("divergent barrier".into(), deed)
-            }
-            Test::Meeting => {
-                let (own, other) = (self.stop(first), self.stop(second));
-                ("divergent barrier".into(), format!("{own}, while another of its group {other}"))
-            }
+            Test::Meeting => ("divergent barrier".into(), self.divergence(first, second)),
             _ => ("unreachable code".into(), "reaches a place that must never be reached".into()),
         }
     }
@@ -166,6 +159,17 @@ impl Report<'_> {
              {who}\n  {what}, with no barrier or atomic between the two"
         );
         ("data race".into(), deed)
+    }
+
+    /// How two work-items that came to one meeting from these sites differ.
+    fn divergence(&self, own: i64, other: i64) -> String {
+        let (own, other) = (self.stop(own), self.stop(other));
+        if own != other {
+            return format!("{own}, while another of its group {other}");
+        }
+        format!(
+            "{own}, but not on the same trip of a loop or from the same call as another of its group"
+        )
     }
 
     /// Where a work-item that came to the meeting from the site `index` was.

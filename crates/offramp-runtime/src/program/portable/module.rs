@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use offramp_compiler::cache::{Cache, Key};
+use offramp_compiler::cache::Cache;
 use offramp_compiler::clc::Request;
 use offramp_compiler::ir;
 use offramp_compiler::spirv::ReadOptions;
@@ -16,7 +16,7 @@ use crate::{Device, trace};
 pub struct Module(Arc<Shared>);
 
 struct Shared {
-    code: ir::Module,
+    code: Arc<ir::Module>,
     log: String,
     executable: OnceLock<Result<Arc<offramp_compiler::Program>>>,
 }
@@ -24,7 +24,7 @@ struct Shared {
 impl Module {
     /// Wraps code that the compiler has read, with the warnings that it gave.
     pub fn new(code: ir::Module, log: String) -> Self {
-        Self(Arc::new(Shared { code, log, executable: OnceLock::new() }))
+        Self(Arc::new(Shared { code: Arc::new(code), log, executable: OnceLock::new() }))
     }
 
     /// Reads SPIR-V.
@@ -73,7 +73,7 @@ impl Module {
     /// [`Error::Compile`] for a symbol that is defined twice, or with two types.
     pub fn link<'a>(modules: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let _span = trace::compile(format_args!("link"));
-        let parts = modules.into_iter().map(|module| module.0.code.clone()).collect();
+        let parts = modules.into_iter().map(|module| module.code().clone()).collect();
         Ok(Self::new(offramp_compiler::link(parts).map_err(convert)?, String::new()))
     }
 
@@ -97,8 +97,10 @@ impl Module {
     /// # Errors
     /// [`Error::Compile`] for an unresolved import or recursion.
     pub fn executable(&self) -> Result<&Arc<offramp_compiler::Program>> {
-        let build =
-            || offramp_compiler::Program::new(self.0.code.clone()).map(Arc::new).map_err(convert);
+        let build = || {
+            let program = offramp_compiler::Program::new(Arc::clone(&self.0.code));
+            program.map(Arc::new).map_err(convert)
+        };
         fork::get_or_init(&self.0.executable, build)?.as_ref().map_err(Error::clone)
     }
 }
@@ -113,12 +115,7 @@ impl fmt::Debug for Module {
 
 pub(super) fn cache() -> Result<&'static Cache> {
     static CACHE: OnceLock<Result<Cache>> = OnceLock::new();
-    let open = || {
-        // The first key works out this build's identity, which a fork must not find half done.
-        let _first = Key::of(&());
-        Cache::from_env()
-    };
-    fork::get_or_init(&CACHE, open)?.as_ref().map_err(Error::clone)
+    fork::get_or_init(&CACHE, Cache::from_env)?.as_ref().map_err(Error::clone)
 }
 
 pub(super) fn convert(error: offramp_compiler::Error) -> Error {
