@@ -1,6 +1,9 @@
 /*
  * Usage: api-test KERNEL_DIRECTORY [DEVICE_INDEX]
  *
+ * Each case runs in a process of its own, so a crash costs only that case.
+ *
+ * API_TEST_TOGETHER has a device's cases share one process, which valgrind translates only once.
  * API_TEST_SECONDS sets how long a case may take before it counts as hung.
  * API_TEST_CASE keeps to the cases whose names contain it.
  */
@@ -8,6 +11,7 @@
 
 #include <stdio.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MAX_CASES = 128, NO_DEVICE = -1, DEFAULT_SECONDS = 60 };
@@ -15,7 +19,7 @@ enum { MAX_CASES = 128, NO_DEVICE = -1, DEFAULT_SECONDS = 60 };
 typedef struct {
     const char *name;
     void (*body)(void);
-    bool on_each_device;
+    CaseKind kind;
 } Case;
 
 static Case cases[MAX_CASES];
@@ -27,13 +31,13 @@ ol_device_handle_t device, host;
 ol_platform_backend_t backend;
 ol_queue_handle_t queue;
 
-void add_case(const char *name, void (*body)(void), bool on_each_device) {
+void add_case(const char *name, void (*body)(void), CaseKind kind) {
     const char *wanted = getenv("API_TEST_CASE");
     if (wanted && !strstr(name, wanted))
         return;
     if (case_count == MAX_CASES)
         abort();
-    cases[case_count++] = (Case){name, body, on_each_device};
+    cases[case_count++] = (Case){name, body, kind};
 }
 
 void check(bool holds, const char *condition, const char *file, int line) {
@@ -79,7 +83,23 @@ bool runs_generated_code(void) {
 
 bool has_failed(void) { return failed; }
 
-static void run_on_device(const Case *test, int index) {
+unsigned long setting(const char *name, unsigned long otherwise) {
+    const char *text = getenv(name);
+    return text ? strtoul(text, NULL, 10) : otherwise;
+}
+
+double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static void run(const Case *test, int index) {
+    alarm(setting("API_TEST_SECONDS", DEFAULT_SECONDS));
+    if (test->kind == BEFORE_INIT) {
+        test->body();
+        return;
+    }
     OK(olInit());
     devices = list_devices();
     device = devices.all[index];
@@ -90,18 +110,42 @@ static void run_on_device(const Case *test, int index) {
     OK(olShutDown());
 }
 
-static bool passes(const Case *test, int index) {
-    if (fork() == 0) {
-        const char *seconds = getenv("API_TEST_SECONDS");
-        alarm(seconds ? atoi(seconds) : DEFAULT_SECONDS);
-        index == NO_DEVICE ? test->body() : run_on_device(test, index);
-        exit(failed);
-    }
+static int processes, passed;
+
+/* Waits for the process that runs `what`, and says how it ended. */
+static void report(const char *what) {
     int status;
     wait(&status);
     const char *verdict = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : status ? "FAILED" : "ok";
-    printf("%s: %s\n", test->name, verdict);
-    return status == 0;
+    printf("%s: %s\n", what, verdict);
+    processes++;
+    passed += status == 0;
+}
+
+static void run_apart(CaseKind kind, int index) {
+    for (const Case *test = cases; test < cases + case_count; test++) {
+        if (test->kind != kind)
+            continue;
+        if (fork() == 0) {
+            run(test, index);
+            exit(failed);
+        }
+        report(test->name);
+    }
+}
+
+/* Stops at the first case that fails. */
+static void run_together(CaseKind kind, int index) {
+    if (fork() == 0) {
+        for (const Case *test = cases; test < cases + case_count && !failed; test++) {
+            if (test->kind != kind)
+                continue;
+            run(test, index);
+            printf("%s: %s\n", test->name, failed ? "FAILED" : "ok");
+        }
+        exit(failed);
+    }
+    report("the shared process");
 }
 
 /* Asks a child process, because a GPU driver that has started does not survive `fork`. */
@@ -121,20 +165,15 @@ int main(int argc, char **argv) {
         return 2;
     }
     kernel_directory = argv[1];
-    int end = argc > 2 ? first + 1 : count, runs = 0, passed = 0;
-    for (size_t i = 0; i < case_count; i++)
-        if (!cases[i].on_each_device) {
-            runs++;
-            passed += passes(&cases[i], NO_DEVICE);
-        }
-    for (int index = first; index < end; index++) {
+    run_apart(BEFORE_INIT, NO_DEVICE);
+    for (int index = first, end = argc > 2 ? first + 1 : count; index < end; index++) {
         printf("== device %d of %d\n", index, count);
-        for (size_t i = 0; i < case_count; i++)
-            if (cases[i].on_each_device) {
-                runs++;
-                passed += passes(&cases[i], index);
-            }
+        if (getenv("API_TEST_TOGETHER"))
+            run_together(ON_DEVICE, index);
+        else
+            run_apart(ON_DEVICE, index);
+        run_apart(ALONE_ON_DEVICE, index);
     }
-    printf("%d of %d passed\n", passed, runs);
-    return runs == 0 || passed != runs;
+    printf("%d of %d passed\n", passed, processes);
+    return processes == 0 || passed != processes;
 }

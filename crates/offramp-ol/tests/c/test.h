@@ -1,4 +1,4 @@
-/* The test harness. Each case runs in a process of its own, so a crash costs only that case. */
+/* The test harness. `main.c` says how the cases are run. */
 #pragma once
 
 #include <stdlib.h>
@@ -7,10 +7,13 @@
 #include "support.h"
 
 /* A case that starts with the library not yet initialised. */
-#define TEST(name) DEFINE_CASE(name, false)
+#define TEST(name) DEFINE_CASE(name, BEFORE_INIT)
 
 /* A case that runs on each device, with the variables below set. */
-#define DEVICE_TEST(name) DEFINE_CASE(name, true)
+#define DEVICE_TEST(name) DEFINE_CASE(name, ON_DEVICE)
+
+/* The same for a case that cannot share its process. */
+#define LONE_DEVICE_TEST(name) DEFINE_CASE(name, ALONE_ON_DEVICE)
 
 extern Devices devices;
 extern ol_device_handle_t device, host;
@@ -40,14 +43,22 @@ bool runs_generated_code(void);
 /* Whether a check of this process has failed. */
 bool has_failed(void);
 
-#define DEFINE_CASE(name, on_each_device)                                                          \
+/* The number in an environment variable, if that is set. */
+unsigned long setting(const char *name, unsigned long otherwise);
+
+/* The monotonic clock, for a case to see that one of the library's time limits has run out. */
+double seconds_now(void);
+
+typedef enum { BEFORE_INIT, ON_DEVICE, ALONE_ON_DEVICE } CaseKind;
+
+#define DEFINE_CASE(name, kind)                                                                    \
     static void name(void);                                                                        \
     __attribute__((constructor)) static void add_##name(void) {                                    \
-        add_case(#name, name, on_each_device);                                                     \
+        add_case(#name, name, kind);                                                               \
     }                                                                                              \
     static void name(void)
 
-void add_case(const char *name, void (*body)(void), bool on_each_device);
+void add_case(const char *name, void (*body)(void), CaseKind kind);
 void check(bool holds, const char *condition, const char *file, int line);
 void check_error(ol_result_t result, ol_errc_t code, const char *text, const char *call,
                  const char *file, int line);

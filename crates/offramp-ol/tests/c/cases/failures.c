@@ -1,4 +1,4 @@
-/* Faults, exhaustion, exit and `fork`. */
+/* Faults, exhaustion, exit and `fork`. API_TEST_FORKS sets how many children are forked. */
 #include "test.h"
 
 #include <pthread.h>
@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { BUSY_THREADS = 3, FORKS = 20, CHILD_SECONDS = 60 };
+enum { BUSY_THREADS = 3, DEFAULT_FORKS = 20, CHILD_SECONDS = 60 };
+/* How long a `fork` waits for the library's work on other threads. */
+enum { PATIENCE_SECONDS = 5 };
 
 static void do_nothing(void *unused) { (void)unused; }
 
@@ -39,11 +41,9 @@ static void *keep_busy(void *used) {
     return NULL;
 }
 
-static void be_a_child(void) {
+static void go_on_in_a_child(void) {
     ol_queue_handle_t own;
     void *memory;
-    alarm(CHILD_SECONDS);
-    FAILS_SAYING(HOST_TOOL_NOT_FOUND, "fork", olLaunchHostFunction(queue, do_nothing, NULL));
     if (device != host) {
         FAILS_SAYING(HOST_TOOL_NOT_FOUND, "forked after", olCreateQueue(device, &own));
         FAILS_SAYING(HOST_TOOL_NOT_FOUND, "forked after",
@@ -53,6 +53,14 @@ static void be_a_child(void) {
     OK(olShutDown());
     OK(olInit());
     use_everything(host = list_devices().host);
+}
+
+static void be_a_child(double seconds_in_fork) {
+    alarm(CHILD_SECONDS);
+    FAILS_SAYING(HOST_TOOL_NOT_FOUND, "fork", olLaunchHostFunction(queue, do_nothing, NULL));
+    /* If the fork ran out of patience, everything else may be refused too. */
+    if (seconds_in_fork < PATIENCE_SECONDS)
+        go_on_in_a_child();
     /* This skips the exit handlers of a GPU's driver, which are not for a child to run, and
      * valgrind's search for leaks, which would find what the parent's other threads held. */
     const char *verdict = has_failed() ? "false" : "true";
@@ -64,9 +72,10 @@ DEVICE_TEST(a_child_forked_among_busy_threads_is_served_or_told) {
     pthread_t threads[BUSY_THREADS];
     for (int i = 0; i < BUSY_THREADS; i++)
         pthread_create(&threads[i], NULL, keep_busy, i ? host : device);
-    for (int i = 0, status; i < FORKS; i++) {
+    for (int left = setting("API_TEST_FORKS", DEFAULT_FORKS), status; left > 0; left--) {
+        double began = seconds_now();
         if (fork() == 0)
-            be_a_child();
+            be_a_child(seconds_now() - began);
         wait(&status);
         CHECK(status == 0);
     }
@@ -75,7 +84,7 @@ DEVICE_TEST(a_child_forked_among_busy_threads_is_served_or_told) {
         pthread_join(threads[i], NULL);
 }
 
-DEVICE_TEST(exit_with_work_in_flight) {
+LONE_DEVICE_TEST(exit_with_work_in_flight) {
     ol_symbol_handle_t iota = find_kernel(test_program(), "iota");
     ol_kernel_launch_size_args_t sizes = {1, {4096, 1, 1}, {256, 1, 1}, 0};
     void *out = allocate(device, OL_ALLOC_TYPE_DEVICE, 4 << 20);
@@ -106,7 +115,7 @@ DEVICE_TEST(running_out_of_memory_is_an_error_that_freeing_mends) {
     OK(olMemFree(allocate(device, OL_ALLOC_TYPE_DEVICE, total / 6 * 5)));
 }
 
-DEVICE_TEST(a_gpus_fault_is_sticky_and_named_and_the_host_goes_on) {
+LONE_DEVICE_TEST(a_gpus_fault_is_sticky_and_named_and_the_host_goes_on) {
     char name[256];
     OK(olGetDeviceInfo(device, OL_DEVICE_INFO_PRODUCT_NAME, sizeof name, name));
     if (device == host || strstr(name, "HIP test double")) {

@@ -37,11 +37,6 @@ typedef struct {
 static ol_queue_handle_t _Atomic contested[CONTESTED];
 static atomic_int contested_alive;
 
-static unsigned long setting(const char *name, unsigned long otherwise) {
-    const char *text = getenv(name);
-    return text ? strtoul(text, NULL, 10) : otherwise;
-}
-
 static size_t below(Model *model, size_t limit) {
     model->random = model->random * 6364136223846793005u + 1442695040888963407u;
     return (model->random >> 33) % limit;

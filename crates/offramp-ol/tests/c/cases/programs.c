@@ -131,7 +131,8 @@ DEVICE_TEST(each_load_has_its_own_globals) {
     FAILS(NOT_FOUND, olGetMemInfoSize(counter, OL_MEM_INFO_SIZE, &size));
 }
 
-DEVICE_TEST(constructors_and_destructors_run_by_priority) {
+/* Work that another case had left on the device would put the destructors off. */
+LONE_DEVICE_TEST(constructors_and_destructors_run_by_priority) {
     ol_program_handle_t program = test_program();
     CHECK(read_word(variable_address(program, "order")) == 12);
     uint32_t *digits = allocate(device, OL_ALLOC_TYPE_HOST, 4);
