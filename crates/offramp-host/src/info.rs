@@ -18,19 +18,15 @@ const NOMINAL_CACHE_LINE: u32 = 64;
 
 pub(crate) fn describe(threads: u32) -> DeviceInfo {
     let cpu = CpuInfo::read();
-    let (vendor, vendor_id) = match cpu.field("vendor_id") {
-        Some("GenuineIntel") => ("Intel", 0x8086),
-        Some("AuthenticAMD") => ("AMD", 0x1022),
-        other => (other.unwrap_or("unknown"), 0),
-    };
+    let identity = arch::identify(&cpu);
 
     let mut info = DeviceInfo::default();
     info.device_type = DeviceType::Host;
     info.platform = crate::PLATFORM.name;
     info.target = arch::target();
-    info.name = cpu.field("model name").unwrap_or(&info.target.processor).to_owned();
-    info.vendor = vendor.to_owned();
-    info.vendor_id = vendor_id;
+    info.name = identity.name.unwrap_or_else(|| info.target.processor.clone());
+    info.vendor = identity.vendor.unwrap_or_else(|| "unknown".to_owned());
+    info.vendor_id = identity.vendor_id;
     info.driver_version = machine::kernel_release().unwrap_or_else(|| "unknown".to_owned());
     info.uuid = *b"offramp host cpu";
 
@@ -57,8 +53,7 @@ pub(crate) fn describe(threads: u32) -> DeviceInfo {
     info.max_allocation = info.global_memory;
     info.local_memory = LOCAL_MEMORY;
     info.cache_size = machine::last_level_cache().unwrap_or(NOMINAL_CACHE);
-    let line = cpu.field("cache_alignment").and_then(|bytes| bytes.parse().ok());
-    info.cache_line = line.unwrap_or(NOMINAL_CACHE_LINE);
+    info.cache_line = machine::cache_line().unwrap_or(NOMINAL_CACHE_LINE);
     info.error_correction = machine::has_error_correction();
     info
 }

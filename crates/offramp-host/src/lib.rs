@@ -10,7 +10,8 @@
 //! - The crate is a guest: no thread before the first command, no signal handler, nothing to tear
 //!   down at exit. A forked child gets new workers for its new queues. Workers never exit, so a
 //!   shared library that contains this crate must be linked with `-z nodelete`.
-//! - What is particular to x86-64 is in `arch`, and what is particular to Linux in `os`.
+//! - What is particular to x86-64 or AArch64 is in `arch`, and what is particular to Linux
+//!   in `os`.
 
 mod abi;
 mod arch;

@@ -1,26 +1,34 @@
 //! Everything that depends on the instruction set. Each architecture is one module with the same
 //! exports.
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
+mod relocation;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
-#[cfg(target_arch = "x86_64")]
-pub(crate) use x86_64::{
-    ELF_MACHINE, STUB_BYTES, call_on_stack, copy_streaming, relocate, stub, target, vector_bytes,
+
+/// AArch64's relocations are plain arithmetic, so they are tested on any machine.
+#[cfg(all(test, not(target_arch = "aarch64")))]
+#[path = "aarch64/relocation.rs"]
+mod aarch64_relocation;
+
+#[cfg(target_arch = "aarch64")]
+use self::aarch64 as native;
+pub(crate) use self::native::{
+    ELF_MACHINE, HAS_STREAMING_COPY, call_on_stack, copy_streaming, identify, publish_code,
+    relocate, stub, target, vector_bytes,
 };
+pub(crate) use self::relocation::{RelocationInputs, STUB_BYTES};
+#[cfg(target_arch = "x86_64")]
+use self::x86_64 as native;
 
-#[cfg(not(target_arch = "x86_64"))]
-compile_error!("the host backend supports only x86-64");
+#[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", target_endian = "little"))))]
+compile_error!("the host backend supports only x86-64 and little-endian AArch64");
 
-/// The addresses that a relocation may be computed from.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct RelocationInputs {
-    /// The field that is patched.
-    pub(crate) place: u64,
-    /// The symbol.
-    pub(crate) symbol: u64,
-    /// A word near the code that holds the symbol's address.
-    pub(crate) slot: u64,
-    /// Where a call to the symbol goes: itself if it is near, or else a stub.
-    pub(crate) callee: u64,
-    pub(crate) addend: i64,
+/// Which processor this is, as far as the kernel tells.
+pub(crate) struct Identity {
+    pub(crate) name: Option<String>,
+    pub(crate) vendor: Option<String>,
+    /// The vendor's PCI id, or 0.
+    pub(crate) vendor_id: u32,
 }

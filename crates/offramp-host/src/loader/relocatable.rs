@@ -41,6 +41,7 @@ impl MappedObject {
         linker.copy_sections()?;
         let (targets, exports) = linker.resolve_symbols()?;
         linker.relocate(&targets)?;
+        arch::publish_code(&image[layout.code.clone()]);
         if naming == Naming::ForPerf {
             perf::add_to_map(&file.functions(&targets))?;
             // The map cannot say when a name stops applying.
@@ -233,9 +234,12 @@ impl Linker<'_> {
 
     fn relocate(&mut self, targets: &[Option<Target>]) -> Result<()> {
         for section in self.file.sections.iter() {
+            let Some(patched) = self.layout.section(section.info_link(LE)) else { continue };
+            if matches!(section.sh_type(LE), elf::SHT_REL | elf::SHT_CREL) {
+                return Err(invalid("relocations in a form other than `SHT_RELA`"));
+            }
             let entries = section.rela(LE, self.file.code).map_err(malformed)?;
-            let patched = self.layout.section(section.info_link(LE));
-            let (Some((entries, _)), Some(patched)) = (entries, patched) else { continue };
+            let Some((entries, _)) = entries else { continue };
             for entry in entries {
                 let symbol = entry.r_sym(LE, false) as usize;
                 let target = targets.get(symbol).copied().flatten();

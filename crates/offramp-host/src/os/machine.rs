@@ -46,6 +46,11 @@ pub(crate) fn last_level_cache() -> Option<u64> {
     Some(kib << 10).filter(|&bytes| bytes > 0)
 }
 
+pub(crate) fn cache_line() -> Option<u32> {
+    let bytes = number(format!("{FIRST_CPU}/cache/index0/coherency_line_size"))?;
+    u32::try_from(bytes).ok().filter(|&bytes| bytes > 0)
+}
+
 pub(crate) fn has_error_correction() -> bool {
     Path::new("/sys/devices/system/edac/mc/mc0").exists()
 }

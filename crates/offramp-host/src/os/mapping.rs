@@ -5,7 +5,8 @@ use std::{io, mem, ptr};
 
 use offramp_core::{Error, Result};
 
-/// The size and alignment of a transparent huge page.
+/// The size and alignment of a transparent huge page where pages have 4 KiB. It is a multiple of
+/// every other page size.
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
 pub(crate) fn page_size() -> usize {
@@ -88,10 +89,9 @@ impl Mapping {
             Access::Read => libc::PROT_READ,
             Access::ReadExecute => libc::PROT_READ | libc::PROT_EXEC,
         };
+        let start = self.start.wrapping_add(range.start);
         // SAFETY: the range lies within this mapping, of which there is no other borrow.
-        if unsafe { libc::mprotect(self.start.add(range.start).cast(), range.len(), protection) }
-            != 0
-        {
+        if unsafe { libc::mprotect(start.cast(), range.len(), protection) } != 0 {
             let cause = io::Error::last_os_error();
             return Err(Error::OutOfResources(format!(
                 "the host cannot set the protection of memory to {access:?}: {cause}"

@@ -12,8 +12,9 @@
 //! then checks for work, both use sequentially consistent atomics: at least one sees the other.
 //!
 //! After its last piece of a command, each thread does an atomic read-modify-write before the
-//! command counts as complete: a helper on the gate, the driver on the queue's progress. That
-//! also drains the stores with which a kernel bypassed the cache, so kernels need no fence.
+//! command counts as complete: a helper on the gate, the driver on the queue's progress. On
+//! x86-64 that also drains the stores with which a kernel bypassed the cache, so kernels need no
+//! fence. Elsewhere they have no such stores.
 
 mod batch;
 mod event;

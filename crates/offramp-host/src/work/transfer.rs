@@ -15,9 +15,10 @@ const FILL_BLOCK_BYTES: usize = 16 << 10;
 /// Shorter runs than this do not repay the fence that ends a streaming copy.
 const SHORTEST_STREAM: usize = 4 << 10;
 
-/// Whether a transfer that touches `bytes` would only evict its own start from the cache.
+/// Whether a transfer that touches `bytes` goes round the cache, from which it would only evict
+/// its own start.
 fn bypasses_cache(bytes: usize, cache_size: usize) -> bool {
-    bytes > cache_size
+    arch::HAS_STREAMING_COPY && bytes > cache_size
 }
 
 /// The bytes that `pieces` cover, of `len` in all.

@@ -9,7 +9,8 @@ use crate::os::{Access, Mapping};
 
 /// What the kernel ABI promises, and room for a signal handler and our own frames.
 const STACK_BYTES: usize = (8 << 20) + (64 << 10);
-/// Inaccessible memory on either side, so that an overrun faults instead of corrupting.
+/// Inaccessible memory on either side, so that an overrun faults instead of corrupting. Like the
+/// other sizes here, it is a multiple of the largest page size.
 const GUARD_BYTES: usize = 64 << 10;
 const SMALLEST_ARENA: usize = 1 << 20;
 

@@ -17,7 +17,7 @@ OFFRAMP_KERNEL(bump, (long *, out)) {
     out[1] = ++timezone;
 }
 
-OFFRAMP_KERNEL(mixed, (char, a), (double, b), (short, c), (double *, out)) { *out = a + b + c; }
+OFFRAMP_KERNEL(mixed, (signed char, a), (double, b), (short, c), (double *, out)) { *out = a + b + c; }
 
 /* Each group folds `step` into its cell, in a way that depends on the order of launches. */
 OFFRAMP_KERNEL(fold, (uint64_t *, cells), (uint64_t, step), (uint64_t, delay)) {

@@ -79,27 +79,35 @@ fn a_small_caller_stack_does_not_limit_a_kernel() {
     assert_eq!(caller.unwrap().join().unwrap(), 10 * 7 * 256);
 }
 
-/// Swaps MXCSR for `new`.
-#[cfg(target_arch = "x86_64")]
-fn swap_mxcsr(new: u32) -> u32 {
-    let mut old = 0u32;
+/// The floating-point modes that flush subnormals and round towards zero.
+const FLUSH_AND_TRUNCATE: u64 = if cfg!(target_arch = "x86_64") { 0xffc0 } else { 0x01c0_0000 };
+
+/// Swaps the register of floating-point modes for `new`.
+fn swap_modes(new: u64) -> u64 {
+    let mut old = 0u64;
     // SAFETY: the one caller does no floating-point arithmetic until it has swapped back.
-    unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &new) };
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &new);
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!(
+            "mrs x9, fpcr", "str x9, [{}]", "msr fpcr, {}",
+            in(reg) &raw mut old, in(reg) new, out("x9") _,
+        );
+    }
     old
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn the_callers_floating_point_modes_neither_reach_a_kernel_nor_change() {
-    const FLUSH_AND_TRUNCATE: u32 = 0xffc0;
     let rig = Rig::new(1);
     let queue = rig.queue();
     for _ in 0..100 {
         let mut values = [1.0, 3.0, f32::MIN_POSITIVE, 2.0];
-        let normal = swap_mxcsr(FLUSH_AND_TRUNCATE);
+        let normal = swap_modes(FLUSH_AND_TRUNCATE);
         rig.launch(queue, "divide", line(1), &[address(values.as_mut_ptr())]);
         rig.wait(queue);
-        assert_eq!(swap_mxcsr(normal), FLUSH_AND_TRUNCATE);
+        assert_eq!(swap_modes(normal), FLUSH_AND_TRUNCATE);
         assert_eq!([values[0], values[2]], [1.0 / 3.0, f32::MIN_POSITIVE / 2.0]);
     }
 }

@@ -104,6 +104,8 @@ fn what_cannot_be_loaded_is_named() {
     assert!(refusal(&compile("cc", RELOCATABLE, unresolved)).contains("`absent`"));
     let constructor = "int x; __attribute__((constructor)) void f(void) { x = 1; }";
     assert!(refusal(&compile("cc", RELOCATABLE, constructor)).contains(".init_array"));
+    let compact = ["-xc", "-c", "-Wa,--crel,--allow-experimental-crel"];
+    assert!(refusal(&compile("clang-22", &compact, KERNELS)).contains("`SHT_RELA`"));
     assert!(refusal(b"not code").contains("ELF"));
 
     let newer = "const unsigned offramp_kernel_k[8] = {2}; void offramp_entry_k(void) {}";

@@ -1,6 +1,9 @@
-//! What this processor and operating system let generated code use.
+//! Which processor this is, and what it and the operating system let code use.
 
 use offramp_core::Target;
+
+use crate::arch::Identity;
+use crate::os::machine::CpuInfo;
 
 /// The psABI's levels, each with what it adds to the one before, in LLVM's spelling.
 const LEVELS: [(&str, &[&str]); 3] = [
@@ -15,6 +18,16 @@ macro_rules! detect {
     (@one $llvm:tt) => { is_x86_feature_detected!($llvm) };
     (@one $llvm:tt $rust:tt) => { is_x86_feature_detected!($rust) };
     ($($llvm:tt $(= $rust:tt)?),* $(,)?) => { [$(($llvm, detect!(@one $llvm $($rust)?))),*] };
+}
+
+pub(crate) fn identify(cpu: &CpuInfo) -> Identity {
+    let (vendor, vendor_id) = match cpu.field("vendor_id") {
+        Some("GenuineIntel") => (Some("Intel"), 0x8086),
+        Some("AuthenticAMD") => (Some("AMD"), 0x1022),
+        other => (other, 0),
+    };
+    let name = cpu.field("model name").map(str::to_owned);
+    Identity { name, vendor: vendor.map(str::to_owned), vendor_id }
 }
 
 /// Describes the processor as a psABI level plus features. A model name such as `znver4` would
