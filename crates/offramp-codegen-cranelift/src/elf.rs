@@ -1,18 +1,14 @@
 //! Wraps machine code in an object file that follows the host kernel ABI.
 
-use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::{ExternalName, LibCall};
 use cranelift_codegen::{CompiledCode, FinalizedMachReloc, FinalizedRelocTarget};
 use object::write::{
     Object, Relocation, SectionId, StandardSection, Symbol, SymbolId, SymbolSection,
 };
-use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolKind, SymbolScope,
-    elf,
-};
+use object::{BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolKind, SymbolScope};
 use offramp_ir::{LoweredKernel, Result};
 
-use crate::failure;
+use crate::{arch, failure};
 
 /// A cache line, so that a loop's placement does not depend on what is loaded before it.
 const CODE_ALIGN: u64 = 64;
@@ -44,7 +40,7 @@ pub(crate) fn write(
     constants: &Constants,
     code: &CompiledCode,
 ) -> Result<Vec<u8>> {
-    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    let mut object = Object::new(BinaryFormat::Elf, arch::ARCHITECTURE, Endianness::Little);
     let text = object.section_id(StandardSection::Text);
     let rodata = object.section_id(StandardSection::ReadOnlyData);
     // The constants come first, so the section's symbol is their address.
@@ -106,13 +102,8 @@ fn relocation(
         }
         other => return Err(failure(format!("an unexpected reference to {other:?}"))),
     };
-    let r_type = match reloc.kind {
-        Reloc::Abs8 => elf::R_X86_64_64,
-        Reloc::X86PCRel4 | Reloc::X86CallPCRel4 => elf::R_X86_64_PC32,
-        Reloc::X86CallPLTRel4 => elf::R_X86_64_PLT32,
-        Reloc::X86GOTPCRel4 => elf::R_X86_64_GOTPCREL,
-        other => return Err(failure(format!("an unexpected relocation {other}"))),
-    };
+    let r_type = arch::relocation_type(reloc.kind)
+        .ok_or_else(|| failure(format!("an unexpected relocation {}", reloc.kind)))?;
     let flags = RelocationFlags::Elf { r_type };
     Ok(Relocation { offset: reloc.offset.into(), symbol, addend: reloc.addend, flags })
 }

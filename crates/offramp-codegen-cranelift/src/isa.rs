@@ -4,7 +4,7 @@ use cranelift_codegen::isa::{Builder, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable, Flags};
 use offramp_ir::{Arch, CpuOp, Result, Target, Vectors};
 
-use crate::failure;
+use crate::{arch, failure};
 
 /// The size of Cranelift's vectors.
 pub(crate) const VECTOR_BYTES: u32 = 16;
@@ -24,12 +24,12 @@ const SETTINGS: &[(&str, &str)] = &[
     ("probestack_strategy", "inline"),
 ];
 
-/// Describes one of Cranelift's presets, such as `x86-64-v3`, or this processor if the name is
-/// empty. The features are the names of Cranelift's flags.
+/// Describes the architecture's baseline, one of Cranelift's presets such as `x86-64-v3`, or this
+/// processor if the name is empty. The features are the names of Cranelift's flags.
 pub(crate) fn describe(processor: &str) -> Result<Target> {
     let mut builder =
         cranelift_native::builder_with_options(processor.is_empty()).map_err(failure)?;
-    if !processor.is_empty() {
+    if !processor.is_empty() && processor != arch::BASELINE {
         builder.enable(processor).map_err(failure)?;
     }
     let isa = finish(&builder)?;
@@ -40,6 +40,7 @@ pub(crate) fn describe(processor: &str) -> Result<Target> {
         features: features.join(","),
         vectors: Vectors::Any,
         vector_bits: VECTOR_BYTES * 8,
+        vector_registers: arch::VECTOR_REGISTERS,
         fma: isa.has_native_fma(),
         narrow_arithmetic: true,
         literal_division: true,

@@ -6,7 +6,9 @@
 //!   parts, and an operation that has no vector instruction is done lane by lane.
 //! - The object follows the host kernel ABI of `offramp_host.h`. It imports only `fma` and the
 //!   rounding functions, and only on a processor that lacks those instructions.
+//! - What is particular to x86-64 or AArch64 is in `arch`.
 
+mod arch;
 mod elf;
 mod isa;
 mod translate;

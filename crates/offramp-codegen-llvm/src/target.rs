@@ -7,6 +7,7 @@ use std::ffi::CStr;
 
 use offramp_ir::{Arch, Target};
 
+pub(crate) use self::host::is_aarch64;
 use crate::library::{Api, MachineSpec};
 use crate::{Error, Result};
 
@@ -36,7 +37,7 @@ pub(crate) fn describe(arch: Arch, processor: &str) -> Option<Target> {
 pub(crate) fn machine(api: &Api, target: &Target) -> Result<MachineSpec> {
     let version = api.version[0];
     let spec = match target.arch {
-        Arch::Host => host::machine(api, &target.processor),
+        Arch::Host => host::machine(api, target),
         Arch::Amdgcn => gpu::amd_machine(version, target),
         Arch::Nvptx => gpu::nvidia_machine(version, &target.processor),
     };

@@ -3,6 +3,7 @@
 //! Each instruction becomes a few temporaries and then the right-hand side that defines its value.
 //! Our IR has no poison, so an operation that would make poison of legal operands is frozen.
 
+mod aarch64;
 mod amd;
 mod arithmetic;
 mod host;
@@ -129,6 +130,7 @@ impl Writer<'_> {
         let args: Vec<_> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
         let translated = self
             .control(inst, &args)
+            .or_else(|| self.aarch64(inst, &args))
             .or_else(|| self.x86(inst, &args))
             .or_else(|| self.arithmetic(inst, &args))
             .or_else(|| self.lanes(inst, &args))

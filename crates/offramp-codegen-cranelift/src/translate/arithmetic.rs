@@ -1,12 +1,12 @@
 //! Operations that work on each lane by itself and keep its type, and comparisons.
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode, types};
 use offramp_ir::{BinaryOp, Flags, FloatCmp, Inst, IntCmp, Result, UnaryOp, Value};
 
 use super::Translator;
 use super::parts::Parts;
-use crate::failure;
+use crate::{arch, failure};
 
 impl Translator<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, x: Value) -> Result<Parts> {
@@ -206,6 +206,10 @@ impl Translator<'_> {
         };
         let operands = self.get_all(args);
         self.each_part(operands, |this, [x, y]| {
+            if this.type_of(x).is_vector() && !arch::compares_vectors_by(condition) {
+                let fails = this.ins().fcmp(condition.complement(), x, y);
+                return this.ins().bnot(fails);
+            }
             let holds = this.ins().fcmp(condition, x, y);
             let Some(alternative) = alternative else { return holds };
             let alternative = this.ins().fcmp(alternative, x, y);

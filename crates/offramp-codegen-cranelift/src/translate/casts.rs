@@ -5,6 +5,7 @@ use offramp_ir::{CastOp, Type, Value};
 
 use super::Translator;
 use super::parts::{Parts, Values, lane_type, lanes_per_part, shape, vector_of};
+use crate::arch;
 
 impl Translator<'_> {
     pub(super) fn cast(&mut self, op: CastOp, x: Value, ty: Type) -> Parts {
@@ -159,7 +160,7 @@ impl Translator<'_> {
             let is_vector = this.type_of(x).is_vector();
             let ty = if is_vector { vector_of(wide) } else { wide };
             match signed {
-                true if is_vector && cfg!(target_arch = "x86_64") => this.ins().x86_cvtt2dq(ty, x),
+                true if is_vector => arch::truncate_floats(this.ins(), ty, x),
                 true => this.ins().fcvt_to_sint_sat(ty, x),
                 false => this.ins().fcvt_to_uint_sat(ty, x),
             }

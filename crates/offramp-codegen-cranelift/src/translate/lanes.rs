@@ -7,6 +7,7 @@ use offramp_ir::{Type, Value};
 use super::memory::ACCESS;
 use super::parts::{Parts, Values, lane_type, lanes_per_part, vector_of};
 use super::{POINTER, Translator};
+use crate::arch;
 use crate::isa::VECTOR_BYTES;
 
 /// A part, and the index of one of its lanes.
@@ -120,8 +121,7 @@ impl Translator<'_> {
         lane: clif::Type,
         order: &[usize],
     ) -> clif::Value {
-        // The default processor of some virtual machines has no byte shuffle.
-        if !self.isa.has_x86_pshufb_lowering() {
+        if !arch::has_byte_shuffle(self.isa) {
             let pair = pair.map(|part| self.reinterpret(part, vector_of(lane)));
             let pick = |&at: &usize| {
                 self.ins().extractlane(pair[at / order.len()], (at % order.len()) as u8)
@@ -145,7 +145,7 @@ impl Translator<'_> {
         const EACH_BYTE: u64 = 0x0101_0101;
         const BYTES_IN_ORDER: u64 = 0x0302_0100;
         let table = self.get(table);
-        if table.lanes > MOST_LANES || !self.isa.has_x86_pshufb_lowering() {
+        if table.lanes > MOST_LANES || !arch::has_byte_shuffle(self.isa) {
             return self.look_up_in_memory(&table, indices);
         }
         let indices = self.get(indices);

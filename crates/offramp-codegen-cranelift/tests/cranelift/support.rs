@@ -11,8 +11,8 @@ use offramp_ir::{
 
 /// This processor.
 pub(crate) const NATIVE: &str = "";
-/// A processor with nothing beyond SSE2.
-pub(crate) const OLDEST: &str = "x86-64";
+/// A processor with nothing beyond SSE2, or NEON.
+pub(crate) const OLDEST: &str = if cfg!(target_arch = "x86_64") { "x86-64" } else { "armv8-a" };
 
 pub(crate) const INTEGERS: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 pub(crate) const FLOATS: [Type; 2] = [Type::F32, Type::F64];

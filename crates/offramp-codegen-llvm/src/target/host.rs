@@ -1,131 +1,95 @@
-//! The host's CPU. All that is particular to x86-64 is here.
+//! The host's CPU. Each family of processors is a module, and code for a named level of any family
+//! can be made and read on every machine.
 
-#[cfg(not(target_arch = "x86_64"))]
-pub(super) use other::{describe, machine};
-#[cfg(target_arch = "x86_64")]
-pub(super) use x86_64::{describe, machine};
+mod aarch64;
+mod x86_64;
 
-#[cfg(target_arch = "x86_64")]
-mod x86_64 {
-    use std::arch::x86_64::__cpuid;
+use std::ffi::CStr;
 
-    use offramp_ir::{Arch, CpuOp, Target, Vectors};
+use offramp_ir::{Arch, Target, Vectors};
 
-    use crate::library::{Api, MachineSpec};
+use crate::library::{Api, MachineSpec};
 
-    /// The processor name that stands for the CPU of this process.
-    const NATIVE: &str = "native";
+/// The processor name that stands for the CPU of this process.
+const NATIVE: &str = "native";
 
-    /// The psABI's levels, with those of their features that change what a kernel may hold.
-    const LEVELS: [(&str, &[&str]); 4] = [
-        ("x86-64", &[]),
-        ("x86-64-v2", &[]),
-        ("x86-64-v3", &["avx2", "f16c", "fma"]),
-        ("x86-64-v4", &["avx2", "f16c", "fma", "avx512bw", "avx512vl"]),
-    ];
+const FAMILIES: [&Family; 2] = [&x86_64::FAMILY, &aarch64::FAMILY];
 
-    /// The features that LLVM may use unasked and that a hypervisor or kernel may hide.
-    fn native_features() -> Vec<&'static str> {
-        macro_rules! detect {
-            ($($name:tt),*) => { [$(is_x86_feature_detected!($name).then_some($name)),*] };
-        }
-        let detected = detect!(
-            "sse3",
-            "ssse3",
-            "sse4.1",
-            "sse4.2",
-            "sse4a",
-            "popcnt",
-            "lzcnt",
-            "bmi1",
-            "bmi2",
-            "movbe",
-            "adx",
-            "avx",
-            "avx2",
-            "f16c",
-            "fma",
-            "gfni",
-            "avxvnni",
-            "avxifma",
-            "avx512f",
-            "avx512bw",
-            "avx512cd",
-            "avx512dq",
-            "avx512vl",
-            "avx512ifma",
-            "avx512vbmi",
-            "avx512vbmi2",
-            "avx512vnni",
-            "avx512bitalg",
-            "avx512vpopcntdq",
-            "avx512fp16"
-        );
-        detected.into_iter().flatten().collect()
-    }
+/// The family of this process's CPU, and how to learn more about it.
+const OWN: Option<(&Family, Detect)> = match () {
+    #[cfg(target_arch = "x86_64")]
+    () => Some((&x86_64::FAMILY, x86_64::detect)),
+    #[cfg(target_arch = "aarch64")]
+    () => Some((&aarch64::FAMILY, aarch64::detect)),
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    () => None,
+};
 
-    /// For the native CPU, `features` serves the cache key: LLVM detects the CPU again itself.
-    pub(in crate::target) fn describe(processor: &str) -> Option<Target> {
-        if processor.is_empty() || processor == NATIVE {
-            let features = native_features();
-            let model = __cpuid(1).eax;
-            let text = format!("cpuid={model:#x},{}", features.join(","));
-            return Some(Target { features: text, ..with_features(NATIVE, &features) });
-        }
-        let (name, features) = LEVELS.iter().find(|(name, _)| *name == processor)?;
-        Some(with_features(name, features))
-    }
+type Detect = fn() -> Native;
 
-    fn with_features(processor: &str, features: &[&str]) -> Target {
-        let has = |feature| features.contains(&feature);
-        let (vector_bits, vector_registers) = match (has("avx512bw"), has("avx2")) {
-            (true, _) => (512, 32),
-            (false, true) => (256, 16),
-            (false, false) => (128, 16),
-        };
-        Target {
+/// The processors of one instruction set.
+struct Family {
+    back_end: &'static str,
+    triple: &'static CStr,
+    /// The processors that can be named, with those features that change what a kernel may hold.
+    levels: &'static [(&'static str, &'static [&'static str])],
+    /// Adds what a processor with these features can do to what every host can.
+    describe: fn(Target, &[&str]) -> Target,
+    /// LLVM's names for a target's processor and features.
+    select: fn(&Api, &Target) -> (String, String),
+}
+
+/// The CPU of this process.
+struct Native {
+    features: Vec<&'static str>,
+    /// For [`Target::features`]. Two CPUs that would get different code differ here.
+    text: String,
+}
+
+impl Family {
+    fn target(&self, processor: &str, features: &[&str]) -> Target {
+        let common = Target {
             vectors: Vectors::Any,
-            vector_bits,
-            vector_registers,
-            sub_group_size: vector_bits / 32,
-            cpu_ops: if has("avx2") { CpuOp::ALL } else { &[CpuOp::MaskBits, CpuOp::Prefetch] },
-            root_estimate: has("avx512bw") && has("avx512vl"),
-            fma: has("fma"),
-            f16_conversions: has("f16c"),
             atomic_float_add: true,
             narrow_arithmetic: true,
             ..Target::baseline(Arch::Host, processor)
-        }
+        };
+        let target = (self.describe)(common, features);
+        Target { sub_group_size: target.vector_bits / u32::BITS, ..target }
     }
 
-    pub(in crate::target) fn machine(api: &Api, processor: &str) -> Result<MachineSpec, String> {
-        let (processor, features) = match processor {
-            NATIVE => api.host_cpu(),
-            _ if LEVELS.iter().any(|(name, _)| *name == processor) => {
-                (processor.to_owned(), String::new())
-            }
-            _ => return Err("expected `native` or a level from `x86-64` to `x86-64-v4`".to_owned()),
-        };
-        Ok(MachineSpec {
-            back_end: "X86",
-            triple: c"x86_64-unknown-linux-gnu",
-            processor,
-            features,
-        })
+    fn level(&self, processor: &str) -> Option<&'static [&'static str]> {
+        self.levels.iter().find(|(name, _)| *name == processor).map(|&(_, features)| features)
+    }
+
+    fn of(processor: &str) -> Option<&'static Self> {
+        if processor == NATIVE {
+            return OWN.map(|(family, _)| family);
+        }
+        FAMILIES.into_iter().find(|family| family.level(processor).is_some())
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-mod other {
-    use offramp_ir::Target;
-
-    use crate::library::{Api, MachineSpec};
-
-    pub(in crate::target) fn describe(_: &str) -> Option<Target> {
-        None
+pub(super) fn describe(processor: &str) -> Option<Target> {
+    if processor.is_empty() || processor == NATIVE {
+        let (family, detect) = OWN?;
+        let Native { features, text } = detect();
+        return Some(Target { features: text, ..family.target(NATIVE, &features) });
     }
+    let family = Family::of(processor)?;
+    Some(family.target(processor, family.level(processor)?))
+}
 
-    pub(in crate::target) fn machine(_: &Api, _: &str) -> Result<MachineSpec, String> {
-        Err("offramp generates host code only for x86-64".to_owned())
-    }
+pub(super) fn machine(api: &Api, target: &Target) -> Result<MachineSpec, String> {
+    let family = Family::of(&target.processor).ok_or_else(|| {
+        let levels = FAMILIES.iter().flat_map(|family| family.levels).map(|&(name, _)| name);
+        format!("expected `{NATIVE}` or one of {}", levels.collect::<Vec<_>>().join(", "))
+    })?;
+    let (processor, features) = (family.select)(api, target);
+    Ok(MachineSpec { back_end: family.back_end, triple: family.triple, processor, features })
+}
+
+/// Whether `target` is a host with AArch64's instructions.
+pub(crate) fn is_aarch64(target: &Target) -> bool {
+    Family::of(&target.processor).is_some_and(|family| family.triple == aarch64::FAMILY.triple)
 }

@@ -1,4 +1,4 @@
-//! The host's own instructions.
+//! The host's own instructions: x86-64's, and those that LLVM has for every CPU.
 
 use offramp_ir::{CpuOp, Inst, Op, Type, UnaryOp};
 

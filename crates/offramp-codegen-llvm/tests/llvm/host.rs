@@ -1,6 +1,6 @@
 //! Memory, lanes and control flow on the host.
 
-use offramp_ir::{Arch, CodeGenerator, ConstantData, LoweredKernel};
+use offramp_ir::{Arch, CodeGenerator, ConstantData, CpuOp, LoweredKernel};
 
 use crate::support::{LIBRARIES, host_configurations, parse, run};
 
@@ -150,4 +150,49 @@ fn an_operation_of_another_target_is_an_error() {
     let target = llvm.target(Arch::Host, "").unwrap();
     let error = llvm.generate(&kernel("v5: local* = static_local"), &target).unwrap_err();
     assert!(error.to_string().contains("cannot translate StaticLocal"), "{error}");
+}
+
+#[test]
+fn a_register_is_permuted_by_indices_that_wrap_around() {
+    for (llvm, processor) in host_configurations() {
+        let target = llvm.target(Arch::Host, processor).unwrap();
+        if !target.cpu_ops.contains(&CpuOp::Permute) {
+            continue;
+        }
+        let lanes = target.vector_bits / u32::BITS;
+        let input: Vec<u32> = (0..lanes).map(|lane| lane * 7 + 1002).collect();
+        let mut output = vec![0; input.len()];
+        // SAFETY: the kernel reads and writes one register.
+        unsafe { run(llvm, processor, &permuting(lanes, ""), &input, &mut output) };
+        let expected: Vec<_> = input.iter().map(|index| input[(index % lanes) as usize]).collect();
+        assert_eq!(output, expected, "{} {processor}", llvm.path().display());
+    }
+}
+
+/// Stores its input permuted by itself, and goes on with `rest`.
+fn permuting(lanes: u32, rest: &str) -> LoweredKernel {
+    kernel(&format!(
+        "v5: i32x{lanes} = load(4) v3
+        v6: i32x{lanes} = cpu(permute) v5, v5
+        store(4) v4, v6
+        {rest}"
+    ))
+}
+
+#[test]
+fn code_for_arm_uses_neon_and_calls_no_library() {
+    let rest = "v7: f32x4 = load(4) v3
+        v8: f32x4 = fma v7, v7, v7
+        v9: f32x4 = floor v8
+        v10: f16x4 = fptrunc v9
+        store(2) v3, v10
+        v11: i32 = atomic(add seq_cst device) v4, i32 1";
+    let llvm = &LIBRARIES[0];
+    let target = llvm.target(Arch::Host, "armv8-a").unwrap();
+    assert_eq!((target.vector_bits, target.sub_group_size), (128, 4));
+    let text = llvm.assembly(&permuting(4, rest), &target).unwrap();
+    for instruction in ["tbl", "fmla", "frintm", "fcvtn", "ldaxr"] {
+        assert!(text.contains(&format!("\t{instruction}\t")), "no {instruction} in {text}");
+    }
+    assert!(!text.contains("\tbl\t"), "{text}");
 }

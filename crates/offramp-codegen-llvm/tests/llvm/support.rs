@@ -93,7 +93,8 @@ pub(crate) unsafe fn run<T>(
 /// Each library with this CPU, and the newest with the lower levels that this CPU runs.
 pub(crate) fn host_configurations() -> Vec<(&'static Llvm, &'static str)> {
     let mut all: Vec<_> = LIBRARIES.iter().map(|llvm| (llvm, "")).collect();
-    all.push((&LIBRARIES[0], "x86-64"));
+    all.push((&LIBRARIES[0], if ARCH == "x86_64" { "x86-64" } else { "armv8-a" }));
+    #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         all.push((&LIBRARIES[0], "x86-64-v3"));
     }
