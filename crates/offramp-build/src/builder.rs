@@ -15,8 +15,6 @@ use crate::{Error, cargo, emit};
 const DEFAULT_NAME: &str = "kernels";
 /// The directory in `OUT_DIR` where that macro looks.
 const DIRECTORY: &str = "offramp";
-/// The newest OpenCL C, unless the caller's options name another.
-const DEFAULT_OPTIONS: &str = "-cl-std=CL3.0";
 
 /// A set of kernel files and the options to compile them with.
 ///
@@ -108,6 +106,17 @@ impl Build {
 
     /// Writes the bindings into `directory` and prints nothing, for use outside a build script.
     ///
+    /// ```
+    /// let directory = tempfile::tempdir()?;
+    /// let source = directory.path().join("clear.cl");
+    /// std::fs::write(&source, "kernel void clear(global int *x) { x[get_global_id(0)] = 0; }")?;
+    ///
+    /// let output = offramp_build::Build::new().file(&source).generate(&directory)?;
+    /// assert_eq!(output.inputs, [source]);
+    /// assert!(std::fs::read_to_string(output.rust)?.contains("pub fn clear"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     /// If a file cannot be read or written, a kernel is wrong, two kernels have one name, or there
     /// is source and no clang.
@@ -165,8 +174,7 @@ impl Build {
     }
 
     fn parse_options(&self) -> Result<Options> {
-        let text = format!("{DEFAULT_OPTIONS} {}", self.options.join(" "));
-        let mut options = Options::parse(&text).map_err(Error::new)?;
+        let mut options = Options::parse_newest(&self.options.join(" ")).map_err(Error::new)?;
         options.defines.extend_from_slice(&self.defines);
         for directory in &self.include_dirs {
             let text = directory.to_str().ok_or_else(|| Error::in_file(directory, "not UTF-8"))?;

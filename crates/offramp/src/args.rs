@@ -41,6 +41,23 @@ pub trait Args: sealed::Args {}
 impl<T: sealed::Args> Args for T {}
 
 /// Local (shared) memory that each work-group gets for the length of a launch.
+///
+/// ```
+/// let device = offramp::Device::best()?;
+/// let program = device.compile(
+///     "kernel void reverse(global int *x, local int *scratch) {
+///          size_t i = get_local_id(0);
+///          scratch[i] = x[i];
+///          barrier(CLK_LOCAL_MEM_FENCE);
+///          x[i] = scratch[get_local_size(0) - 1 - i];
+///      }",
+/// )?;
+/// let (queue, reverse) = (device.queue()?, program.kernel("reverse")?.checked()?);
+/// let mut x = queue.upload(&[1, 2, 3])?;
+/// queue.run(&reverse, offramp::Range::groups(1, 3), (&mut x, offramp::Local::of::<i32>(3)))?;
+/// assert_eq!(queue.download(&x)?, [3, 2, 1]);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Local(usize);
 

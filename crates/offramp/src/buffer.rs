@@ -14,6 +14,14 @@ const ALIGNMENT: usize = 256;
 ///
 /// Commands take `&Buffer` to read it and `&mut Buffer` to write it. The borrow ends with the call;
 /// from there on the runtime orders conflicting uses, a whole buffer at a time.
+///
+/// ```
+/// let queue = offramp::Device::best()?.queue()?;
+/// let mut buffer = queue.buffer::<u32>(4)?;
+/// queue.fill(buffer.slice_mut(1..3)?, 7)?;
+/// assert_eq!(queue.download(&buffer)?, [0, 7, 7, 0]);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Buffer<T> {
     pub(crate) memory: Memory,
@@ -102,6 +110,15 @@ impl<T: Pod> Buffer<T> {
 }
 
 /// A [`Buffer`] as an ordinary slice.
+///
+/// ```
+/// let device = offramp::Device::best()?;
+/// let (mut from, mut to) = (device.pinned_buffer::<u8>(3)?, device.pinned_buffer(3)?);
+/// from.view_mut()?.copy_from_slice(b"abc");
+/// device.queue()?.copy(&mut to, &from)?;
+/// assert_eq!(*to.view()?, *b"abc");
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct View<'a, T> {
     buffer: &'a Buffer<T>,

@@ -33,6 +33,17 @@ impl Kernel {
 impl Program {
     /// The same program, with kernels that report their mistakes as `OFFRAMP_CHECK` makes all do.
     /// Unlike [`Kernel::checked`] it takes any portable kernel, and launches stay `unsafe`.
+    ///
+    /// ```
+    /// let device = offramp::Device::host()?;
+    /// let program = device.compile("kernel void clash(global int *x) { *x = get_global_id(0); }")?;
+    /// let clash = program.with_check(offramp::Check::Race).kernel("clash")?.checked()?;
+    ///
+    /// let queue = device.queue()?;
+    /// queue.run(&clash, 2, (&mut queue.buffer::<i32>(1)?,))?;
+    /// assert!(queue.sync().unwrap_err().to_string().contains("data race"));
+    /// # Ok::<(), offramp::Error>(())
+    /// ```
     #[must_use]
     pub fn with_check(&self, check: Check) -> Self {
         Self(self.0.with_check(match check {

@@ -37,9 +37,7 @@ impl Platform {
     pub fn devices(self) -> Result<Vec<Device>> {
         Ok(self.0.devices()?.iter().copied().map(Device).collect())
     }
-}
 
-impl Platform {
     /// Makes `platforms` the process's only ones, for tests with a backend of their own. Returns
     /// `false`, and does nothing, once a device has been asked for. Not part of the stable API.
     ///

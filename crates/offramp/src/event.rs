@@ -11,6 +11,17 @@ use crate::Result;
 
 /// Stands for the commands that were on a queue when it was made. It can be `.await`ed on any
 /// executor.
+///
+/// ```
+/// let queue = offramp::Device::best()?.queue()?;
+/// let mut buffer = queue.buffer::<u8>(1 << 20)?;
+/// let start = queue.timed_event()?;
+/// queue.fill(&mut buffer, 1)?;
+/// let end = queue.timed_event()?;
+/// println!("the fill took {:?}", end.since(&start)?);
+/// assert!(start.is_complete()? && end.is_complete()?);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Event(pub(crate) offramp_runtime::Event);
 

@@ -6,10 +6,26 @@ use offramp_runtime::trace;
 
 use crate::{Device, Error, Program, Result};
 
-/// The newest OpenCL C, unless the caller's options name another.
-const DEFAULT_OPTIONS: &str = "-cl-std=CL3.0";
-
 /// Kernels in portable form, for [any device](Device::program). Clones are the same module.
+///
+/// ```
+/// use offramp::{Device, Module};
+///
+/// let library = Module::library("int answer(void) { return ANSWER; }", "-DANSWER=42")?;
+/// let main = Module::from_source(
+///     "int answer(void); kernel void ask(global int *out) { *out = answer(); }",
+///     "",
+/// )?;
+/// // These bytes load on any device, with no clang.
+/// let spirv = Module::link(&[main, library])?.to_spirv()?;
+///
+/// let device = Device::best()?;
+/// let (queue, ask) = (device.queue()?, device.load(&spirv)?.kernel("ask")?.checked()?);
+/// let mut out = queue.buffer::<i32>(1)?;
+/// queue.run(&ask, 1, (&mut out,))?;
+/// assert_eq!(queue.download(&out)?, [42]);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Module(offramp_runtime::Module);
 
@@ -47,7 +63,7 @@ impl Module {
     }
 
     fn compile(source: &str, options: &str, keep: Keep, device: Option<Device>) -> Result<Self> {
-        let options = Options::parse(&format!("{DEFAULT_OPTIONS} {options}"));
+        let options = Options::parse_newest(options);
         let options = options.map_err(|error| Error::InvalidValue(error.to_string()))?;
         let profile = Profile::default();
         let request = Request { keep, ..Request::new(source.as_bytes(), &options, &profile) };

@@ -21,6 +21,17 @@ impl Device {
 }
 
 /// Kernels and global variables on one device. Clones are the same program.
+///
+/// ```
+/// let device = offramp::Device::best()?;
+/// let program = device.compile("global int total; kernel void add(int n) { total += n; }")?;
+/// let (queue, add) = (device.queue()?, program.kernel("add")?);
+/// assert_eq!(add.params()[0].name.as_deref(), Some("n"));
+///
+/// queue.run(&add.checked()?, 1, (5,))?;
+/// assert_eq!(queue.download(&program.variable::<i32>("total")?)?, [5]);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Program(pub(crate) offramp_runtime::Program);
 

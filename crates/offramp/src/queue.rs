@@ -9,6 +9,16 @@ use crate::{Args, Buffer, Device, Event, Kernel, Pod, Range, Result};
 /// Runs commands on one device, in order and asynchronously. Clones are the same queue.
 ///
 /// Dropping it does not wait: its work goes on, and its events stay usable.
+///
+/// ```
+/// let device = offramp::Device::best()?;
+/// let (first, second) = (device.queue()?, device.queue()?);
+/// let mut buffer = first.buffer::<u8>(2)?;
+/// first.fill(&mut buffer, 7)?;
+/// // The other queue waits for that write, and no event is needed.
+/// assert_eq!(second.download(&buffer)?, [7, 7]);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Queue(pub(crate) offramp_runtime::Queue);
 
@@ -27,9 +37,20 @@ impl Queue {
 
     /// Enqueues `kernel` over `range`. The count, sizes and kinds of `args` are checked first.
     ///
+    /// ```
+    /// let device = offramp::Device::best()?;
+    /// let program = device.compile("kernel void mark(global int *x) { x[get_global_id(0)] = 1; }")?;
+    /// let (queue, mark) = (device.queue()?, program.kernel("mark")?);
+    /// let mut x = queue.buffer::<i32>(3)?;
+    /// // SAFETY: there is an element for each work-item.
+    /// unsafe { queue.launch(&mark, x.len(), (&mut x,)) }?;
+    /// assert_eq!(queue.download(&x)?, [1, 1, 1]);
+    /// # Ok::<(), offramp::Error>(())
+    /// ```
+    ///
     /// # Safety
-    /// Unlike [`Queue::run`], this trusts the kernel. With this range and these arguments (and at every replay, if the
-    /// launch is being recorded) the kernel must:
+    /// Unlike [`Queue::run`], this trusts the kernel. With this range and these arguments (and at
+    /// every replay, if the launch is being recorded) the kernel must:
     /// - stay inside the slices that it is given, and write only those that are borrowed mutably;
     /// - reach other memory, its program's variables too, only while that is valid and nothing
     ///   else is using it;
@@ -85,6 +106,15 @@ impl Queue {
     /// Calls `callback` on another thread when the commands so far are done, and holds later ones
     /// back until it returns. It may block and may use offramp, but cannot wait for this queue.
     /// A panic in it becomes an error of the next [`Queue::sync`].
+    ///
+    /// ```
+    /// let queue = offramp::Device::best()?.queue()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// queue.callback(move || sender.send("done").unwrap())?;
+    /// queue.sync()?;
+    /// assert_eq!(receiver.try_recv(), Ok("done"));
+    /// # Ok::<(), offramp::Error>(())
+    /// ```
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         self.0.callback(callback)
     }

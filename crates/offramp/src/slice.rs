@@ -17,6 +17,15 @@ pub struct Slice<'a, T> {
 }
 
 /// Elements of a [`Buffer`] that a command writes. `&mut buffer` converts to one of the whole.
+///
+/// ```
+/// let queue = offramp::Device::best()?.queue()?;
+/// let mut buffer = queue.upload(&[1, 2, 0, 0])?;
+/// let (front, back) = offramp::SliceMut::from(&mut buffer).split_at(2)?;
+/// queue.copy(back, front)?;
+/// assert_eq!(queue.download(buffer.slice(1..)?)?, [2, 1, 2]);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct SliceMut<'a, T>(pub(crate) Slice<'a, T>);
 

@@ -150,6 +150,15 @@ fn same_length(dst: usize, src: usize) -> Result<()> {
 
 /// A copy that is under way, and owns the vector on its host side. Wait for it, or `.await` it, to
 /// get the vector. Dropping it lets the copy finish.
+///
+/// ```
+/// let queue = offramp::Device::best()?.queue()?;
+/// let mut buffer = queue.buffer(3)?;
+/// let upload = queue.write_async(&mut buffer, vec![1, 2, 3])?;
+/// let download = queue.read_async(&buffer)?;
+/// assert_eq!(download.wait()?, upload.wait()?);
+/// # Ok::<(), offramp::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Transfer<T: Pod + Send> {
     event: Event,
