@@ -1,15 +1,17 @@
 //! What can be said of a kernel before it is compiled for any device.
 
 use super::describe_place;
-use super::trace::{Source, Trace, accesses, written_roots};
-use crate::{Error, ExtOp, FuncId, Function, Module, Op, Query, Space, Value};
+use super::trace::{Source, Trace, accesses, roots_of, written_roots};
+use crate::{Error, ExtOp, FuncId, Function, ImageOp, Module, Op, Query, Space, Value};
 
-/// How a kernel uses its pointers.
+/// How a kernel uses its pointers and images.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Survey {
     /// For each argument, whether it is a buffer or an image that the kernel may write.
     pub writes: Vec<bool>,
+    /// For each argument, whether it is an image whose texels the kernel takes for integers.
+    pub integer_texels: Vec<bool>,
     /// Whether it may write a variable of its program.
     pub writes_variables: bool,
     /// Why safe mode refuses it, if it does.
@@ -28,14 +30,28 @@ pub fn survey(module: &Module) -> Survey {
     let is_global = |value: &Value| {
         matches!(func.ty(*value).space(), Some(Space::Global)) && written.contains(value)
     };
+    let integer_images =
+        roots_of(func, func.placed().filter_map(|x| integer_image(func, x)).collect());
     let objection = |value| objection(func, &trace, value, &module.files);
     Survey {
         writes: func.params().iter().map(is_global).collect(),
+        integer_texels: func.params().iter().map(|param| integer_images.contains(param)).collect(),
         writes_variables: written
             .iter()
             .any(|root| matches!(func[*root].op, Op::GlobalAddr(_)) && is_global(root)),
         refusal: func.placed().find_map(objection).map(|why| message(&func.name, &why)),
     }
+}
+
+/// The image that `value` reads integers from, or writes them to.
+fn integer_image(func: &Function, value: Value) -> Option<Value> {
+    let inst = &func[value];
+    let texel = match inst.op {
+        Op::Image(ImageOp::Read | ImageOp::Sample, _) => inst.ty,
+        Op::Image(ImageOp::Write, _) => func.ty(inst.args[2]),
+        _ => return None,
+    };
+    texel.is_int().then(|| inst.args[0])
 }
 
 /// Why safe mode cannot allow `value`.

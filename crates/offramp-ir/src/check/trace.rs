@@ -181,7 +181,7 @@ pub(super) fn written_roots(func: &Function) -> Vec<Value> {
 }
 
 /// The pointers with no parents that these are made from, in order.
-fn roots_of(func: &Function, mut pending: Vec<Value>) -> Vec<Value> {
+pub(super) fn roots_of(func: &Function, mut pending: Vec<Value>) -> Vec<Value> {
     let mut seen = vec![false; func.value_count()];
     while let Some(pointer) = pending.pop() {
         if !std::mem::replace(&mut seen[pointer.index()], true) {
