@@ -118,14 +118,16 @@ kernel void wrong_space(global int *data, int which) {
     data[LOCAL_ID] = either[LOCAL_ID];
 }
 
-/* All reach the barrier once, each on a trip of its own. */
+/* All reach the barrier once, each on a trip of its own, in a loop whose trips no check counts. */
 kernel void barrier_on_own_trip(global int *data, int far) {
-    for (int trip = 0; trip < far / 8; trip++) {
+    for (int trip = 0;; trip++) {
         if (trip == LOCAL_ID) {
             int index = (trip - LOCAL_ID) * far + ITEM + (LOCAL_ID & 1);
             data[index] = 1;
             barrier(CLK_GLOBAL_MEM_FENCE);
             data[index] = 2;
+        } else if (trip >= far / 8) {
+            break;
         }
     }
 }

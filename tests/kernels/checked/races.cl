@@ -24,6 +24,17 @@ BUG(write_after_read) {
     tile[LOCAL_ID] = 0; // here
 }
 
+BUG(first_reader_overwrites) {
+    local int leader;
+    for (int trip = 0; trip < 3 + bad; trip++) {
+        if (LOCAL_ID == 0)
+            leader = ITEM + trip; // there
+        barrier(CLK_LOCAL_MEM_FENCE);
+        data[ITEM] += leader; // here
+        barrier_unless(bad);
+    }
+}
+
 BUG(global_neighbours) {
     data[ITEM] = ITEM + 1; // there
     barrier_unless(bad);
@@ -81,6 +92,13 @@ BUG(in_lockstep_no_more) {
     }
 }
 
+BUG(barrier_on_another_trip) {
+    for (int round = 0; round < 2 + data[ITEM]; round++)
+        for (int trip = 0; trip < 2 + data[ITEM]; trip++)
+            if (round == SLIP && trip != SLIP)
+                barrier(CLK_LOCAL_MEM_FENCE); // here
+}
+
 kernel void shift(global const int *from, global int *to) {
     to[ITEM] = from[(ITEM + 1) % get_global_size(0)] + 1;
 }
@@ -115,6 +133,16 @@ kernel void last_group_sums(global int *data) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (is_last && LOCAL_ID < get_num_groups(0))
         data[16 + LOCAL_ID] = data[8 + LOCAL_ID];
+}
+
+kernel void uneven_inner_loop(global int *data) {
+    for (;;) {
+        while (++data[ITEM] % (2 + LOCAL_ID % 3) != 0) {
+        }
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (data[ITEM] == 3 * (2 + LOCAL_ID % 3))
+            break;
+    }
 }
 
 kernel void exchange_loop(global int *data) {

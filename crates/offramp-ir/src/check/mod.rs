@@ -25,6 +25,7 @@ mod ranges;
 mod spread;
 mod survey;
 mod trace;
+mod trips;
 mod waits;
 
 pub use self::images::check_images;

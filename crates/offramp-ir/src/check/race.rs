@@ -4,6 +4,9 @@
 //! write and of an early read. A work-item counts the barriers that it has passed as its *epoch*.
 //! Two accesses are concurrent if they are by different groups, or by different work-items in one
 //! epoch, unless the later work-item may have learnt of the earlier one through an atomic.
+//!
+//! One read is enough to keep, because the work-items of a group run from one barrier to the next
+//! one after another: a read that races with a write either is the first, or comes after the write.
 
 use super::access::Access;
 use super::parts::Part;

@@ -30,10 +30,12 @@ pub(crate) struct Outcome {
 }
 
 /// Replaces `func`, which is reducible and has no parameters, by the function for a whole group.
+/// With `in_turn`, each work-item gets from one barrier to the next before another sets out.
 pub(crate) fn run_whole_group(
     func: &mut Function,
     group_size: Option<[u32; 3]>,
     static_local_bytes: u32,
+    in_turn: bool,
     target: &Target,
 ) -> Outcome {
     // With each trip of such a loop spelled out, it is known which lanes take part.
@@ -44,7 +46,7 @@ pub(crate) fn run_whole_group(
     let cache_bytes = if may_signal(func) { 0 } else { target.cache_bytes };
     let target = &Target { cache_bytes, ..target.clone() };
     abi::lower_item_operations(func, static_local_bytes, target.sub_group_size);
-    let regions = regions::Regions::new(func);
+    let regions = regions::Regions::new(func, in_turn);
     let storage = storage::Storage::new(func, &regions, target.vector_bits > 0);
     let (group, outcome) = group::build(func, &regions, &storage, group_size, target);
     *func = group;

@@ -35,8 +35,8 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    /// Replaces the barriers of `func` by edges to cuts.
-    pub(super) fn new(func: &mut Function) -> Self {
+    /// Replaces the barriers of `func` by edges to cuts. With `in_turn` there are no other cuts.
+    pub(super) fn new(func: &mut Function, in_turn: bool) -> Self {
         let exit = cfg::unify_returns(func);
         let mut cuts = vec![Block::ENTRY];
         func.rewrite(|b, value| {
@@ -50,7 +50,8 @@ impl Regions {
             Some(value)
         });
         let has_barriers = cuts.len() > 1;
-        let divergence = if has_barriers { Divergence::new(func, Lanes::Group) } else { None };
+        let divergence =
+            if has_barriers && !in_turn { Divergence::new(func, Lanes::Group) } else { None };
         let mut is_cut = vec![false; func.block_count()];
         cuts.iter().for_each(|cut| is_cut[cut.index()] = true);
         let cfg = Cfg::new(func);

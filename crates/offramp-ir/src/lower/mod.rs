@@ -8,7 +8,7 @@ mod queries;
 pub(crate) use globals::LOCAL_ALIGN;
 pub use globals::{Variable, Variables, local_bytes};
 pub use launch::{Bindings, Buffers, Geometry, Hidden, Launch, Param, Variant, lay_out_params};
-pub(crate) use queries::{group_items, linear_id, register};
+pub(crate) use queries::{answer_queries, group_items, linear_id, register};
 
 use crate::check::Checker;
 use crate::{
@@ -63,7 +63,7 @@ pub fn lower_kernel(
     arguments::lower(&mut func, &info, &params, &launch);
     arguments::lower_textures(&mut func, &mut launch);
     globals::lower_variables(&mut func, &placed, &mut launch);
-    queries::lower(&mut func, &variant, target, &mut launch);
+    answer_queries(&mut func, &variant, target, &mut launch);
     // Globals are now numbered as the kernel's constants.
     passes::optimize(&mut func, &placed.constants);
     reject_high_operations(&func)?;
@@ -77,7 +77,8 @@ pub fn lower_kernel(
 
     let mut group = host::Outcome::default();
     if target.is_host() {
-        group = host::run_whole_group(&mut func, group_size, launch.static_local_bytes, target);
+        let (local_bytes, in_turn) = (launch.static_local_bytes, variant.check.finds_races());
+        group = host::run_whole_group(&mut func, group_size, local_bytes, in_turn, target);
     } else {
         crate::gpu::optimize(&mut func, &placed.constants);
     }
@@ -103,16 +104,6 @@ pub fn lower_kernel(
         files: module.files,
     };
     Ok(Lowered { kernel, launch, explanation: group.explanation })
-}
-
-/// Answers the work-item queries that `func` has so far.
-pub(crate) fn answer_queries(
-    func: &mut Function,
-    variant: &Variant,
-    target: &Target,
-    launch: &mut Launch,
-) {
-    queries::lower(func, variant, target, launch);
 }
 
 fn reject_high_operations(func: &Function) -> Result<()> {

@@ -4,7 +4,13 @@ use super::launch::{Hidden, Launch, Variant};
 use crate::host::{LINEAR_AXIS, SUB_GROUP_AXIS};
 use crate::{BinaryOp, Builder, Flags, Function, Op, Query, Register, Target, Type, Value};
 
-pub(super) fn lower(func: &mut Function, variant: &Variant, target: &Target, launch: &mut Launch) {
+/// Answers the queries that `func` has so far.
+pub(crate) fn answer_queries(
+    func: &mut Function,
+    variant: &Variant,
+    target: &Target,
+    launch: &mut Launch,
+) {
     func.rewrite(|b, value| {
         let Op::Query(query, axis) = b.func[value].op else { return None };
         let mut queries = Queries { b, variant, target, launch };
