@@ -1,7 +1,7 @@
 //! What is taken away so that no later optimiser can reason a check away, or make the address that
 //! is used differ from the one that was checked. All but the first step is for safe mode alone.
 
-use crate::{Flags, Function, Op, Target, Type, Value, legalize};
+use crate::{Flags, Function, Op, Space, Target, Type, Value, legalize};
 
 /// Promises that a program may break.
 const PROMISES: Flags =
@@ -59,8 +59,24 @@ pub(super) fn mark_racy_loads(func: &mut Function) {
     }
 }
 
+/// For each value, whether it is made from a load.
+pub(super) fn loaded_values(func: &Function) -> Vec<bool> {
+    let mut users = vec![Vec::new(); func.value_count()];
+    for value in func.placed() {
+        func[value].args.iter().for_each(|arg| users[arg.index()].push(value));
+    }
+    let mut pending: Vec<_> = func.placed().filter(|&value| is_load(&func[value].op)).collect();
+    let mut is_loaded = vec![false; func.value_count()];
+    while let Some(value) = pending.pop() {
+        is_loaded[value.index()] = true;
+        pending.append(&mut users[value.index()]);
+    }
+    is_loaded
+}
+
 /// Makes each load that an address or a check depends on volatile, which is the only way to tell a
-/// GPU's assembler that it may not repeat it.
+/// GPU's assembler that it may not repeat it. The assembler can see through private memory, so a
+/// load from there depends on all that is stored there.
 pub(super) fn pin_address_loads(func: &mut Function) {
     let is_guarded = |value: Value, arg: Value| match func[value].op {
         Op::Check(_) => arg == func[value].args[0],
@@ -70,13 +86,25 @@ pub(super) fn pin_address_loads(func: &mut Function) {
         func.placed().flat_map(|value| func[value].args.iter().map(move |&arg| (value, arg)));
     let mut pending: Vec<_> =
         operands.filter(|&(value, arg)| is_guarded(value, arg)).map(|(_, arg)| arg).collect();
+    let is_store = |value: Value| matches!(func[value].op, Op::Store { .. });
+    let mut private_stores: Vec<_> =
+        func.placed().filter(|&value| is_store(value) && may_be_private(func, value)).collect();
     let mut seen = vec![false; func.value_count()];
     while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut seen[value.index()], true) {
-            pending.extend_from_slice(&func[value].args);
-            if is_load(&func[value].op) {
-                func[value].flags |= Flags::VOLATILE;
+        if std::mem::replace(&mut seen[value.index()], true) {
+            continue;
+        }
+        pending.extend_from_slice(&func[value].args);
+        if is_load(&func[value].op) {
+            func[value].flags |= Flags::VOLATILE;
+            if may_be_private(func, value) {
+                pending.append(&mut private_stores);
             }
         }
     }
+}
+
+/// Whether the load or store `access` may be to private memory.
+fn may_be_private(func: &Function, access: Value) -> bool {
+    matches!(func.ty(func[access].args[0]).space(), Some(Space::Private | Space::Generic))
 }

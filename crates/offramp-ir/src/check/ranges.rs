@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::harden;
 use crate::cfg::{self, Cfg, Dominators};
 use crate::{BinaryOp, Block, CastOp, Function, IntCmp, Op, Register, Type, Value};
 
@@ -52,12 +53,16 @@ impl Range {
 type Fact = (Block, IntCmp, Value);
 
 /// Drops each check whose condition is known to be false. Says nothing of loaded values but their
-/// type. In safe mode it trusts no test made elsewhere on a value that the host may compute twice.
+/// type. In safe mode it trusts no test made elsewhere on a value that the host may compute twice,
+/// or that a GPU may load twice.
 pub(super) fn remove_needless_checks(func: &mut Function, size: Option<[u32; 3]>, is_safe: bool) {
     let cfg = Cfg::new(func);
     let tree = Dominators::new(&cfg);
     let mut facts = find_facts(func, &cfg);
-    facts.retain(|&value, _| !is_safe || func[value].op.is_phi());
+    if is_safe {
+        let is_loaded = harden::loaded_values(func);
+        facts.retain(|&value, _| func[value].op.is_phi() && !is_loaded[value.index()]);
+    }
     let home = cfg::defining_blocks(func);
     let mut ranges = Ranges { func, tree: &tree, facts, home, size, budget: 0 };
     let mut passed: FxHashMap<Value, Block> = FxHashMap::default();
