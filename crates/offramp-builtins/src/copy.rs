@@ -28,6 +28,9 @@ pub(crate) fn async_copy(
         let is_first = b.icmp_imm(IntCmp::Eq, item, 0);
         b.when(is_first, |b| {
             if b.func.as_const(stride) == Some(1) {
+                // A size that wrapped could pass for one that is in bounds.
+                let count =
+                    b.binary_imm(BinaryOp::UMin, count, u64::MAX / u64::from(element_bytes));
                 let bytes = b.binary_imm(BinaryOp::Mul, count, element_bytes.into());
                 b.push(Op::MemCopy { align }, Type::VOID, &[to, from, bytes]);
             } else {
