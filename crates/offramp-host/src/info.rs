@@ -36,7 +36,9 @@ pub(crate) fn describe(threads: u32) -> DeviceInfo {
     info.max_group_count = MAX_GROUP_COUNT;
     info.max_grid_extent =
         MAX_GROUP_COUNT.map(|count| u64::from(count) * u64::from(MAX_GROUP_SIZE));
-    info.vector_widths = vector_widths(arch::vector_bytes(&info.target));
+    // A bad setting is reported when a kernel is compiled, since native ones do not depend on it.
+    let level = crate::kernel_level().ok().flatten().unwrap_or(&info.target.processor);
+    info.vector_widths = vector_widths(arch::vector_bytes(level));
     // A sub-group is the lanes of one vector.
     info.sub_group_size = info.vector_widths.int;
 

@@ -41,6 +41,22 @@ pub fn with_threads(threads: u32) -> Box<dyn Backend> {
     Box::new(backend::Host::new(threads.clamp(1, MAX_THREADS), Naming::None))
 }
 
+/// The level of the instruction set, such as `x86-64-v3`, that `OFFRAMP_HOST_CPU` asks generated
+/// kernels to keep to. The device's vector widths and sub-group size follow it.
+///
+/// # Errors
+/// The variable names neither `native` nor a level that this CPU has.
+pub fn kernel_level() -> Result<Option<&'static str>> {
+    let parse = |text: &str| {
+        if text.eq_ignore_ascii_case("native") {
+            return Some(None);
+        }
+        let own = arch::target().processor;
+        arch::levels_up_to(&own).find(|level| level.eq_ignore_ascii_case(text)).map(Some)
+    };
+    Ok(setting::read("OFFRAMP_HOST_CPU", arch::LEVEL_CHOICES, parse)?.flatten())
+}
+
 fn discover() -> Result<Vec<Box<dyn Backend>>> {
     let asked = setting::read("OFFRAMP_THREADS", "a whole number from 1 to 4096", |text| {
         text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count))

@@ -15,8 +15,8 @@ mod aarch64_relocation;
 #[cfg(target_arch = "aarch64")]
 use self::aarch64 as native;
 pub(crate) use self::native::{
-    ELF_MACHINE, HAS_STREAMING_COPY, call_on_stack, copy_streaming, identify, publish_code,
-    relocate, stub, target, vector_bytes,
+    ELF_MACHINE, HAS_STREAMING_COPY, LEVEL_CHOICES, call_on_stack, copy_streaming, identify,
+    levels_up_to, publish_code, relocate, stub, target, vector_bytes,
 };
 pub(crate) use self::relocation::{RelocationInputs, STUB_BYTES};
 #[cfg(target_arch = "x86_64")]

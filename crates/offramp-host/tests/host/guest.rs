@@ -68,6 +68,16 @@ fn a_bad_thread_count_names_its_variable() {
     });
 }
 
+#[test]
+fn vectors_and_sub_groups_are_those_of_the_level_that_kernels_keep_to() {
+    let level = if cfg!(target_arch = "x86_64") { "X86-64-v2" } else { "Armv8-A" };
+    isolated(&[("OFFRAMP_HOST_CPU", level)], || {
+        assert_eq!(offramp_host::kernel_level().unwrap(), Some(&*level.to_lowercase()));
+        let host = (PLATFORM.discover)().unwrap().remove(0);
+        assert_eq!((host.info().vector_widths.char, host.info().sub_group_size), (16, 4));
+    });
+}
+
 /// Loads and unloads `image` on the device that the environment describes, and returns the
 /// address that its kernel `empty` had.
 fn visit(image: &[u8]) -> u64 {

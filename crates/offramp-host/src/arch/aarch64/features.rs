@@ -7,6 +7,7 @@ use offramp_core::Target;
 use crate::arch::Identity;
 use crate::os::machine::CpuInfo;
 
+const BASE_LEVEL: &str = "armv8-a";
 const NEON_BYTES: u32 = 16;
 
 /// The designers of cores: the code in the main id register, the name, and the PCI id.
@@ -47,12 +48,20 @@ pub(crate) fn target() -> Target {
     let present = known.into_iter().filter(|(_, has)| *has);
     let mut target = Target::default();
     target.architecture = "aarch64".to_owned();
-    target.processor = "armv8-a".to_owned();
+    target.processor = BASE_LEVEL.to_owned();
     target.features = present.map(|(name, _)| name.to_owned()).collect();
     target
 }
 
+/// What [`levels_up_to`] can give, for a message.
+pub(crate) const LEVEL_CHOICES: &str = "`native` or `armv8-a`";
+
+/// The levels that kernels can keep to on any processor.
+pub(crate) fn levels_up_to(_own: &str) -> impl Iterator<Item = &'static str> {
+    std::iter::once(BASE_LEVEL)
+}
+
 /// The size of the vector registers that generated code uses, which are never SVE's.
-pub(crate) fn vector_bytes(_: &Target) -> u32 {
+pub(crate) fn vector_bytes(_level: &str) -> u32 {
     NEON_BYTES
 }

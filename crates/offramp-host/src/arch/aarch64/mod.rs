@@ -9,7 +9,7 @@ pub(crate) use std::ptr::copy_nonoverlapping as copy_streaming;
 use object::elf;
 
 pub(crate) use self::call::{call_on_stack, publish_code};
-pub(crate) use self::features::{identify, target, vector_bytes};
+pub(crate) use self::features::{LEVEL_CHOICES, identify, levels_up_to, target, vector_bytes};
 pub(crate) use self::relocation::{relocate, stub};
 
 /// The `e_machine` of code that runs here.

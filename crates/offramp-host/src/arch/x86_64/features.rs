@@ -78,9 +78,19 @@ fn level(present: &[&str]) -> &'static str {
     met.last().map_or("x86-64", |(name, _)| name)
 }
 
-/// The size of the widest vector register that works for every element type.
-pub(crate) fn vector_bytes(target: &Target) -> u32 {
-    match target.processor.as_str() {
+/// What [`levels_up_to`] can give, for a message.
+pub(crate) const LEVEL_CHOICES: &str =
+    "`native`, or one of `x86-64-v2`, `x86-64-v3` and `x86-64-v4` that this CPU has";
+
+/// The levels that kernels can keep to on a processor of level `own`.
+pub(crate) fn levels_up_to(own: &str) -> impl Iterator<Item = &'static str> {
+    let names = LEVELS.map(|(name, _)| name);
+    names.into_iter().take(names.iter().position(|&name| name == own).map_or(0, |own| own + 1))
+}
+
+/// The size of the widest vector register that works for every element type at `level`.
+pub(crate) fn vector_bytes(level: &str) -> u32 {
+    match level {
         "x86-64-v4" => 64,
         "x86-64-v3" => 32,
         _ => 16,
@@ -89,7 +99,13 @@ pub(crate) fn vector_bytes(target: &Target) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::{LEVELS, level};
+    use super::{LEVELS, level, levels_up_to};
+
+    #[test]
+    fn kernels_cannot_be_given_a_level_above_the_processors() {
+        assert_eq!(Vec::from_iter(levels_up_to("x86-64-v3")), ["x86-64-v2", "x86-64-v3"]);
+        assert_eq!(levels_up_to("x86-64").next(), None);
+    }
 
     #[test]
     fn a_hidden_feature_lowers_the_level() {

@@ -8,7 +8,7 @@ mod stream;
 use object::elf;
 
 pub(crate) use self::call::call_on_stack;
-pub(crate) use self::features::{identify, target, vector_bytes};
+pub(crate) use self::features::{LEVEL_CHOICES, identify, levels_up_to, target, vector_bytes};
 pub(crate) use self::relocation::{relocate, stub};
 pub(crate) use self::stream::copy_streaming;
 
