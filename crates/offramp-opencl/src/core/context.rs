@@ -1,7 +1,7 @@
 //! Contexts, and their shared virtual memory.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use offramp_core::sync::{Mutex, RwLock};
 use offramp_runtime::{self as rt, Address, Capabilities, ErrorKind, MemoryKind};
@@ -22,7 +22,8 @@ pub(crate) struct Context {
     pub(super) placement: Mutex<()>,
     /// The size of each shared allocation, by its address.
     shared: RwLock<BTreeMap<Address, usize>>,
-    loader: OnceLock<rt::Queue>,
+    /// Made at its first use in each process, since a forked child cannot use its parent's.
+    loader: Mutex<Option<rt::Queue>>,
 }
 object!(Context, "context", CL_INVALID_CONTEXT);
 
@@ -44,7 +45,7 @@ impl Context {
             notify,
             placement: Mutex::new(()),
             shared: RwLock::default(),
-            loader: OnceLock::new(),
+            loader: Mutex::per_process(None),
         })
     }
 
@@ -92,12 +93,12 @@ impl Context {
     }
 
     /// A queue on the first device, for the initial contents of buffers.
-    pub(super) fn loader(&self) -> Result<&rt::Queue> {
-        if let Some(queue) = self.loader.get() {
-            return Ok(queue);
+    pub(super) fn loader(&self) -> Result<rt::Queue> {
+        let mut loader = self.loader.lock();
+        match &*loader {
+            Some(queue) => Ok(queue.clone()),
+            None => Ok(loader.insert(self.devices[0].inner.queue()?).clone()),
         }
-        let queue = self.devices[0].inner.queue()?;
-        Ok(self.loader.get_or_init(|| queue))
     }
 
     /// Allocates memory that has one address on the host and on every device of the context.

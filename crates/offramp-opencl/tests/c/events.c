@@ -56,16 +56,28 @@ CASE(a_failed_event_cancels_what_waits_for_it, NOTHING)
     CHECK(read_int(queue, buffer, 0) == 0 && read_int(queue, buffer, 1) == 1);
 }
 
+static void *complete(void *gate)
+{
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    return NULL;
+}
+
 CASE(a_long_chain_of_held_commands_needs_no_stack, NOTHING)
 {
-    enum { COMMANDS = 30000 };
+    enum { COMMANDS = 2000, STACK_BYTES = 256 * COMMANDS };
+    pthread_attr_t small;
+    pthread_t opener;
     cl_mem buffer = iota(1);
     cl_event gate = MAKE(clCreateUserEvent, context);
     put(queue, buffer, 0, -1, gate);
     for (int i = 1; i < COMMANDS; i++)
         OK(clEnqueueBarrier(queue));
     put(queue, buffer, 0, COMMANDS, NULL);
-    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(pthread_attr_init(&small));
+    OK(pthread_attr_setstacksize(&small, STACK_BYTES));
+    OK(pthread_create(&opener, &small, complete, gate));
+    OK(pthread_join(opener, NULL));
+    OK(pthread_attr_destroy(&small));
     EQUAL(read_int(queue, buffer, 0), COMMANDS);
 }
 

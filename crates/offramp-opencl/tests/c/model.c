@@ -289,11 +289,13 @@ static void launch_add(struct actor *actor)
     struct range range = any_range(actor, WORDS);
     struct order order = after(actor, store, NULL);
     int value = below(actor, 1000), is_built = 0;
+    /* With more sizes, the order of the threads would decide which of them get a variant. */
+    const size_t group = range.count % 2 ? 1 : 2;
     for (cl_uint d = 0; d < kernel_device_count; d++)
         is_built |= kernel_devices[d] == target;
     set_buffer(actor->add, 0, store->buffer);
     OK(clSetKernelArg(actor->add, 1, sizeof value, &value));
-    EQUAL(clEnqueueNDRangeKernel(chosen, actor->add, 1, &range.first, &range.count, NULL,
+    EQUAL(clEnqueueNDRangeKernel(chosen, actor->add, 1, &range.first, &range.count, &group,
                                  ORDERED(order)),
           is_built ? CL_SUCCESS : CL_INVALID_PROGRAM_EXECUTABLE);
     if (!is_built)

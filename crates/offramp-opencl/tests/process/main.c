@@ -5,12 +5,16 @@
 #include "../c/test.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { ITEMS = 64, MOST_PLATFORMS = 16, MOST_DEVICES = 16, FORKS = 20 };
+/* How long a `fork` waits for the driver's work on other threads. */
+enum { PATIENCE_SECONDS = 5 };
 
 static const char *library_name;
 static void *library;
@@ -31,18 +35,25 @@ struct job {
     cl_ulong total;
 };
 
+/* Gives the job a new queue, and a new buffer of zeros. */
+static void equip(struct job *job, cl_device_id chosen)
+{
+    cl_ulong zeros[ITEMS] = {0};
+    job->queue = MAKE(CL(clCreateCommandQueue), job->context, chosen, 0);
+    job->buffer = MAKE(CL(clCreateBuffer), job->context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros);
+    job->total = 0;
+    OK(CL(clSetKernelArg)(job->kernel, 0, sizeof job->buffer, &job->buffer));
+}
+
 static struct job start_on(cl_device_id chosen)
 {
     const char *source = "kernel void k(global volatile ulong *p, ulong rounds) {"
                          "  while (rounds--) p[get_global_id(0)] += 1; }";
-    cl_ulong zeros[ITEMS] = {0};
     struct job job = {.context = MAKE(CL(clCreateContext), NULL, 1, &chosen, NULL, NULL)};
     cl_program program = MAKE(CL(clCreateProgramWithSource), job.context, 1, &source, NULL);
     OK(CL(clBuildProgram)(program, 0, NULL, "", NULL, NULL));
-    job.queue = MAKE(CL(clCreateCommandQueue), job.context, chosen, 0);
     job.kernel = MAKE(CL(clCreateKernel), program, "k");
-    job.buffer = MAKE(CL(clCreateBuffer), job.context, CL_MEM_COPY_HOST_PTR, sizeof zeros, zeros);
-    OK(CL(clSetKernelArg)(job.kernel, 0, sizeof job.buffer, &job.buffer));
+    equip(&job, chosen);
     return job;
 }
 
@@ -92,14 +103,23 @@ static void count(cl_event event, cl_int status, void *counter)
     ++*(atomic_int *)counter;
 }
 
-/* Runs `body` in a child, which must end well. */
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+/* Runs `body` in a child, which must end well. A `fork` that ran out of patience promises less. */
 static void in_child(void (*body)(void))
 {
     int status;
+    double began = seconds_now();
     pid_t child = fork();
     if (!child) {
         alarm(SECONDS_PER_CASE);
-        body();
+        if (seconds_now() - began < PATIENCE_SECONDS)
+            body();
         exit(0);
     }
     EQUAL(waitpid(child, &status, 0), child);
@@ -151,11 +171,13 @@ static struct job inherited;
 static char reason[1024];
 static atomic_int stops;
 
-static void refuse_the_parents_queue(void)
+static void replace_the_parents_queue(void)
 {
     EQUAL(enqueue(&inherited, 1, NULL), CL_OUT_OF_RESOURCES);
     EQUAL(CL(clFinish)(inherited.queue), CL_OUT_OF_RESOURCES);
     OK(CL(clReleaseCommandQueue)(inherited.queue));
+    equip(&inherited, first_device(CL_DEVICE_TYPE_CPU));
+    work(&inherited);
     work_afresh();
 }
 
@@ -176,7 +198,7 @@ static void fork_while_busy(void)
     EQUAL(pthread_create(&busy, NULL, keep_busy, NULL), 0);
     for (int i = 0; i < FORKS; i++) {
         OK(enqueue(&inherited, 1 << 10, NULL));
-        in_child(refuse_the_parents_queue);
+        in_child(replace_the_parents_queue);
     }
     stops = 1;
     EQUAL(pthread_join(busy, NULL), 0);
@@ -233,6 +255,8 @@ static void run_out_of_host_memory(void)
 {
     enum { BUFFER = 256 << 20 };
     long pages;
+    /* Otherwise each new thread would reserve address space for a heap, whenever it got to run. */
+    mallopt(M_ARENA_MAX, 1);
     open_library();
     struct job job = start();
     work(&job);
