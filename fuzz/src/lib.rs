@@ -9,26 +9,6 @@ use offramp_compiler::{Program, ir};
 #[path = "../../crates/offramp-opencl/src/core/binary.rs"]
 mod container;
 
-/// Stands in for the driver's errors, as far as [`container`] uses them.
-mod error {
-    pub(crate) type Error = String;
-    pub(crate) type Result<T> = std::result::Result<T, Error>;
-
-    macro_rules! error {
-        ($code:ident, $($message:tt)*) => { format!($($message)*) };
-    }
-
-    macro_rules! require {
-        ($condition:expr, $($rest:tt)*) => {
-            if !$condition {
-                return Err($crate::error::error!($($rest)*));
-            }
-        };
-    }
-
-    pub(crate) use {error, require};
-}
-
 /// A program binary that holds `code`, with a good checksum.
 pub fn seal(code: &[u8]) -> Vec<u8> {
     container::write(opencl_sys::CL_PROGRAM_BINARY_TYPE_EXECUTABLE, code)

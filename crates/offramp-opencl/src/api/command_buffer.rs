@@ -18,15 +18,15 @@ const FOREIGN_FLAGS: cl::cl_command_buffer_flags_khr = cl::CL_COMMAND_BUFFER_SIM
     | cl::CL_COMMAND_BUFFER_MUTABLE_KHR
     | cl::CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
 
+fn only_queue(queues: &[Raw]) -> Result<Arc<Queue>> {
+    match *queues {
+        [queue] => handle::find(queue),
+        _ => Err(error!(CL_INVALID_VALUE, "a command buffer has one queue, not {}", queues.len())),
+    }
+}
+
 pub(crate) fn create(List(queues): List<'_, Raw>, properties: Properties) -> Result<Raw> {
-    let &[queue] = queues else {
-        return Err(error!(
-            CL_INVALID_VALUE,
-            "a command buffer has one queue, not {}",
-            queues.len()
-        ));
-    };
-    let queue = handle::find(queue)?;
+    let queue = only_queue(queues)?;
     require!(!properties.has_repeats(), CL_INVALID_VALUE, "a property is given twice");
     for (name, flags) in properties.pairs() {
         let is_known = name == cl::CL_COMMAND_BUFFER_FLAGS_KHR && flags & !FOREIGN_FLAGS == 0;
@@ -54,17 +54,7 @@ pub(crate) fn enqueue(
         CL_INVALID_OPERATION,
         "the command buffer has not been finalized"
     );
-    let queue: Arc<Queue> = match *queues {
-        [] => Arc::clone(&buffer.queue),
-        [queue] => handle::find(queue)?,
-        _ => {
-            return Err(error!(
-                CL_INVALID_VALUE,
-                "a command buffer has one queue, not {}",
-                queues.len()
-            ));
-        }
-    };
+    let queue = if queues.is_empty() { Arc::clone(&buffer.queue) } else { only_queue(queues)? };
     buffer.queue.context.expect_own("queue", &queue.context)?;
     require!(
         queue.device == buffer.queue.device,

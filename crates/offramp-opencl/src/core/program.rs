@@ -51,7 +51,8 @@ impl Code {
     }
 
     pub(crate) fn from_binary(bytes: &[u8]) -> Result<Arc<Self>> {
-        let (kind, spirv) = binary::read(bytes)?;
+        let (kind, spirv) =
+            binary::read(bytes).map_err(|reason| Error::new(cl::CL_INVALID_BINARY, reason))?;
         let module = Module::from_spirv(spirv, &ReadOptions::default());
         let module = module.map_err(|reason| Error::new(cl::CL_INVALID_BINARY, reason))?;
         Ok(Arc::new(Self { kind, module, binary: OnceLock::from(bytes.to_vec()) }))
