@@ -1,6 +1,8 @@
 //! Random kernels for the host's vectoriser: little arithmetic, so that each region is worth
 //! vectorising, and every kind of index that it treats specially. Some use sub-group functions.
 
+mod regions;
+
 use fastrand::Rng;
 
 use super::program::{INPUT_WORDS, OUTPUTS_PER_ITEM};
@@ -24,6 +26,8 @@ const ELEMENTS: [(&str, usize, &str); 8] = [
 const INDEX_TYPES: [&str; 4] = ["int", "int", "uint", "long"];
 const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
 const DEPTH: u32 = 2;
+/// The row of the output in which neighbours in y are adjacent.
+const TRANSPOSED_ROW: u32 = 3;
 
 /// Who is sure to reach a statement together.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -73,7 +77,7 @@ impl Generator {
         }
         self.line("kernel void generated(global ulong *out, global const ulong *in, uint n) {");
         self.line(format!(
-            "SHARED uint shared[{}]; SHARED uint bins[16], passed[{items}];",
+            "SHARED uint shared[{}]; SHARED uint bins[16], passed[{items}]; SHARED uint16 records[{items}];",
             5 * items
         ));
         if may_leave {
@@ -186,20 +190,32 @@ impl Generator {
         ));
     }
 
-    /// Adds to a word of the output that is this work-item's alone. Each row has its own order.
-    fn store(&mut self, row: u32) {
+    /// A word of the output that is this work-item's alone. Each row has its own order.
+    fn place(&self, row: u32) -> String {
         let position = match row % 4 {
             1 => "all - 1 - id",
             2 => "(id + large) % all",
+            TRANSPOSED_ROW => {
+                "down + get_global_size(1) * (across + get_global_size(0) * get_global_id(2))"
+            }
             _ => "id",
         };
-        let at = format!("{} * all + ({position}) * {}", 2 * row, self.spacing);
-        self.line(format!("((global uint *)out)[{at}] += sum + kept;"));
+        format!("((global uint *)out)[{} * all + ({position}) * {}]", 2 * row, self.spacing)
+    }
+
+    fn store(&mut self, row: u32) {
+        self.line(format!("{} += sum + kept;", self.place(row)));
+    }
+
+    fn divide_wide(&mut self) {
+        let (ty, op) = (self.pick(&["long", "ulong"]), self.pick(&["/", "%"]));
+        let divisor = self.pick(&[7, -10, 4096, 1_000_000_007, i64::MAX - 24]);
+        self.line(format!("kept += ({ty})(sum * 0x9e3779b97f4a7c15ul) {op} ({ty}){divisor};"));
     }
 
     fn statement(&mut self, depth: u32, together: Together) {
         let has_sub_groups = self.sub_group_size.is_some() && together >= Together::SubGroup;
-        match self.random.u32(..12) {
+        match self.random.u32(..15) {
             0..3 if depth > 0 => self.compound(depth - 1, together),
             3..5 if together == Together::Group => self.through_local_memory(),
             5..9 if has_sub_groups => self.sub_group_function(),
@@ -209,6 +225,8 @@ impl Generator {
             }
             10 if self.random.bool() => self.walk_along_row(),
             10 => self.line("kept = kept * 5 + sum;"),
+            11 if self.random.u32(..3) == 0 => self.divide_wide(),
+            12.. if together == Together::Group => self.region(),
             _ => self.load_input(),
         }
     }

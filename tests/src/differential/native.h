@@ -22,6 +22,8 @@ VECTORS(half) VECTORS(float) VECTORS(double)
 #define VECTOR(type, ...) ((type){{__VA_ARGS__}})
 #define LANE(vector, digit) (vector).s[0x##digit]
 #define AT(vector, index) (vector).s[index]
+#define EACH(x, op, y) \
+    ({ __auto_type each = x; for (int c = 0; c < sizeof x / sizeof *x.s; c++) each.s[c] op##= y.s[c]; each; })
 #define SHARED static
 #define kernel
 #define global
@@ -54,6 +56,16 @@ static size_t coordinate(size_t linear, const size_t extent[3], int dimension) {
 #define get_global_id(d) (get_group_id(d) * group_size[d] + get_local_id(d))
 #define barrier(flags) pthread_barrier_wait(&group_barrier)
 #define atomic_add(address, x) __atomic_fetch_add(address, x, __ATOMIC_RELAXED)
+#define atomic_sub(address, x) __atomic_fetch_sub(address, x, __ATOMIC_RELAXED)
+#define atomic_and(address, x) __atomic_fetch_and(address, x, __ATOMIC_RELAXED)
+#define atomic_or(address, x) __atomic_fetch_or(address, x, __ATOMIC_RELAXED)
+#define atomic_xor(address, x) __atomic_fetch_xor(address, x, __ATOMIC_RELAXED)
+#define UPDATE(address, function, x) \
+    ({ __auto_type seen = *(address); \
+       while (!__sync_bool_compare_and_swap(address, seen, function(seen, x))) seen = *(address); \
+       seen; })
+#define atomic_min(address, x) UPDATE(address, min, x)
+#define atomic_max(address, x) UPDATE(address, max, x)
 
 void generated(ulong *out, const ulong *in, uint n);
 

@@ -5,6 +5,7 @@
 #define VECTOR(type, ...) ((type)(__VA_ARGS__))
 #define LANE(vector, digit) (vector).s##digit
 #define AT(vector, index) (vector)[index]
+#define EACH(x, op, y) ((x) op (y))
 #define SHARED local
 
 #ifdef HAS_SUB_GROUPS

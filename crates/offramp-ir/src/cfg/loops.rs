@@ -126,6 +126,11 @@ impl Loops {
         self.innermost[block.index()]
     }
 
+    /// The loops that hold `block`, from the inside out.
+    pub(crate) fn around(&self, block: Block) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(self.innermost(block), |&id| self.loops[id].parent)
+    }
+
     /// The loop whose header is `block`.
     pub fn headed_by(&self, block: Block) -> Option<usize> {
         self.innermost(block).filter(|&id| self.loops[id].header == block)

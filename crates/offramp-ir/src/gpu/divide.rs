@@ -7,26 +7,29 @@ const MAX_DEPTH: usize = 5;
 
 /// Replaces each integer division or remainder by a constant, other than 0, 1 and signed -1.
 pub(crate) fn divide_by_multiplying(func: &mut Function) {
-    func.rewrite(|b, value| {
-        let inst = &b.func[value];
-        let Op::Binary(op) = inst.op else { return None };
-        let (ty, x) = (inst.ty, inst.args[0]);
-        let divisor = b.func.as_const(inst.args[1]).filter(|_| op.is_division())?;
-        let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
-        let quotient = match (is_signed, ty.signed(divisor)) {
-            (_, 0 | 1) | (true, -1) => return None,
-            (true, 2..) if least(b.func, x, MAX_DEPTH).is_some_and(|least| least >= 0) => {
-                natural_quotient(b, x, divisor)
-            }
-            (true, divisor) => signed_quotient(b, x, divisor),
-            (false, _) => unsigned_quotient(b, x, divisor),
-        };
-        if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) {
-            return Some(quotient);
+    func.rewrite(multiply_for_division);
+}
+
+/// What stands for `value`, if it is such a division or remainder.
+pub(crate) fn multiply_for_division(b: &mut Builder<'_>, value: Value) -> Option<Value> {
+    let inst = &b.func[value];
+    let Op::Binary(op) = inst.op else { return None };
+    let (ty, x) = (inst.ty, inst.args[0]);
+    let divisor = b.func.as_const(inst.args[1]).filter(|_| op.is_division())?;
+    let is_signed = matches!(op, BinaryOp::SDiv | BinaryOp::SRem);
+    let quotient = match (is_signed, ty.signed(divisor)) {
+        (_, 0 | 1) | (true, -1) => return None,
+        (true, 2..) if least(b.func, x, MAX_DEPTH).is_some_and(|least| least >= 0) => {
+            natural_quotient(b, x, divisor)
         }
-        let whole = b.binary_imm(BinaryOp::Mul, quotient, divisor);
-        Some(b.binary(BinaryOp::Sub, x, whole))
-    });
+        (true, divisor) => signed_quotient(b, x, divisor),
+        (false, _) => unsigned_quotient(b, x, divisor),
+    };
+    if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) {
+        return Some(quotient);
+    }
+    let whole = b.binary_imm(BinaryOp::Mul, quotient, divisor);
+    Some(b.binary(BinaryOp::Sub, x, whole))
 }
 
 /// A number that `value`, read as signed, is never below.

@@ -9,7 +9,7 @@ mod sums;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use divide::divide_by_multiplying;
+pub(crate) use divide::{divide_by_multiplying, multiply_for_division};
 pub(crate) use loads::hoist_loop_tests;
 pub(crate) use stride::unroll_counted_loops;
 

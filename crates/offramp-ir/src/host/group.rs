@@ -195,6 +195,25 @@ impl Group<'_> {
         *self.shared.entry(value).or_insert_with(|| self.b.slot(bytes.into(), 1))
     }
 
+    /// How to vectorise `body` or why not, and whether x and y have changed places in that plan.
+    fn plan(
+        &self,
+        body: &Function,
+        layout: &Layout,
+        counters: &[Counter],
+    ) -> (Result<Plan, &'static str>, bool) {
+        if let Some(tile) = layout.sub_group {
+            return (Ok(vectorize::plan_sub_group(body, tile)), false);
+        }
+        let (size, bytes) = (layout.known_sizes(), self.storage.bytes);
+        let rows = vectorize::plan(body, counters, size, bytes, self.target);
+        let columns = size.and_then(|size| {
+            let rows = rows.as_ref().ok();
+            vectorize::plan_along_columns(body, rows, counters, size, bytes, self.target)
+        });
+        columns.map_or((rows, false), |columns| (Ok(columns), true))
+    }
+
     fn run_items(
         &mut self,
         mut body: Function,
@@ -213,12 +232,11 @@ impl Group<'_> {
             vectorize::copy_scalar(&mut self.b, &body, args, [zero; 3]);
             return (1, "runs once, because it is the same for every work-item".into());
         }
-        let (sizes, known) = (layout.sizes(&mut self.b), layout.known_sizes());
-        let row = known.map(|size| size[0]);
-        let plan = match layout.sub_group {
-            Some(tile) => Ok(vectorize::plan_sub_group(&body, tile)),
-            None => vectorize::plan(&body, counters, known, self.storage.bytes, self.target),
-        };
+        let (plan, is_turned) = self.plan(&body, &layout, counters);
+        let mut sizes = layout.sizes(&mut self.b);
+        let along = usize::from(is_turned);
+        sizes.swap(0, along);
+        let row = layout.known_sizes().map(|size| size[along]);
         let tile = plan.as_ref().map_or(Tile::SINGLE, Plan::tile);
         let is_partial = row.is_none_or(|row| !row.is_multiple_of(tile.width.into()));
         let run = |b: &mut Builder<'_>, first: [Value; 3]| match &plan {
@@ -237,6 +255,7 @@ impl Group<'_> {
         });
         let explanation = match &plan {
             Ok(plan) if layout.sub_group.is_some() => format!("a sub-group of {}", plan.explain()),
+            Ok(plan) if is_turned => format!("along y, {}", plan.explain()),
             Ok(plan) => plan.explain(),
             Err(reason) => format!("one work-item at a time, because {reason}"),
         };

@@ -14,8 +14,14 @@ pub(super) fn divide_safely(b: &mut Builder<'_>, value: Value, target: &Target) 
     guard_division(b, value);
     let inst = &b.func[value];
     let (x, y, ty) = (inst.args[0], inst.args[1], inst.ty);
-    let fits = ty.is_vector() && ty.bits() <= 32 && target.vector_bits >= MIN_DIVIDING_BITS;
-    if !fits || b.func.as_const(y).is_some() {
+    if !ty.is_vector() || target.vector_bits < MIN_DIVIDING_BITS {
+        return None;
+    }
+    // LLVM multiplies for a constant divisor by itself, but takes 64-bit lanes one by one.
+    if ty.bits() > 32 {
+        return crate::gpu::multiply_for_division(b, value);
+    }
+    if b.func.as_const(y).is_some() {
         return None;
     }
     let is_remainder = matches!(inst.op, Op::Binary(B::SRem | B::URem));

@@ -167,6 +167,11 @@ fn shuffle(b: &mut Builder<'_>, sources: &[Value], picks: &[u16]) -> Value {
     let mut used: Vec<_> = picks.iter().map(|&pick| source(pick)).collect();
     used.sort_unstable();
     used.dedup();
+    let agree = |bit: &u16| picks.iter().all(|pick| pick & bit == picks[0] & bit);
+    let mut bits = (0..length.trailing_zeros()).map(|position| 1 << position);
+    if let Some(bit) = bits.rfind(agree).filter(|_| used.len() > 2 && length.is_power_of_two()) {
+        return shuffle_halves(b, sources, picks, bit);
+    }
     let mut result = None;
     for pair in used.chunks(2) {
         let side = |pick: u16| pair.iter().position(|&each| each == source(pick));
@@ -180,4 +185,15 @@ fn shuffle(b: &mut Builder<'_>, sources: &[Value], picks: &[u16]) -> Value {
         result = Some(result.map_or(part, |earlier| b.shuffle(earlier, part, &blend)));
     }
     result.unwrap_or(sources[0])
+}
+
+/// The same where all `picks` agree in `bit`: first drops the half of each source that does not.
+/// The other rows of a transposition share those steps, so `n` rows take `n log n` shuffles.
+fn shuffle_halves(b: &mut Builder<'_>, sources: &[Value], picks: &[u16], bit: u16) -> Value {
+    let both = 0..2 * b.ty(sources[0]).lanes;
+    let kept: Vec<_> = both.filter(|lane| lane & bit == picks[0] & bit).collect();
+    let halves: Vec<_> =
+        sources.chunks(2).map(|pair| b.shuffle(pair[0], pair[pair.len() - 1], &kept)).collect();
+    let without_bit = |&pick: &u16| pick / (2 * bit) * bit + pick % bit;
+    shuffle(b, &halves, &Vec::from_iter(picks.iter().map(without_bit)))
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Plan;
 use super::memory::{MAX_OWN_BYTES, Pattern};
+use super::prefetch::Sources;
 use super::shape::Basis;
+use super::{Plan, combine, packed};
 use crate::{
     BinaryOp, Block, CastOp, Function, Op, Register, Space, Target, Type, Value, cfg, passes,
 };
@@ -15,6 +16,10 @@ const MAX_UNROLL: u64 = 4;
 const MAX_CHAINS: u64 = 8;
 /// The size of such a loop.
 const MAX_CHAINED_SIZE: usize = 48;
+/// The most registers that a scalar may span beside packed vectors.
+const MAX_PACKED_UNROLL: u32 = 2;
+/// More scattered accesses than this keep a loop busy, even if each waits for the trip before.
+const MAX_CHASING: usize = 2;
 /// The registers left for what a loop computes along the way.
 const TEMPORARY_REGISTERS: u64 = 6;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
@@ -39,12 +44,15 @@ const LOOP_WEIGHT: u64 = 8;
 const MAX_LOOP_DEPTH: usize = 4;
 
 fn weight(loops: &cfg::Loops, block: Block) -> u64 {
-    let around = std::iter::successors(loops.innermost(block), |&id| loops.all()[id].parent);
-    LOOP_WEIGHT.pow(around.take(MAX_LOOP_DEPTH).count() as u32)
+    LOOP_WEIGHT.pow(loops.around(block).take(MAX_LOOP_DEPTH).count() as u32)
 }
 
 fn registers(bytes: u32, target: &Target) -> u64 {
     (bytes * 8).div_ceil(target.vector_bits).max(1).into()
+}
+
+fn free_registers(target: &Target) -> u64 {
+    u64::from(target.vector_registers).saturating_sub(TEMPORARY_REGISTERS)
 }
 
 /// Whether `value` usually disappears into an address or a register allocation.
@@ -95,6 +103,31 @@ impl Plan {
         self.cost(target) * others <= other.cost(target) * own
     }
 
+    /// About how many instructions a work-item takes, with those that spill registers.
+    pub(super) fn item_cost(&self, target: &Target) -> f64 {
+        let lanes = u32::from(self.tile.lanes());
+        let spills = self.live_bytes().into_iter().map(|(block, value, live)| {
+            let is_short = registers(live * lanes, target) > free_registers(target);
+            let is_moved = is_short && self.takes_vector(value) && !is_free(&self.body, value);
+            let moves =
+                if is_moved { registers(self.body.ty(value).bytes() * lanes, target) } else { 0 };
+            weight(&self.divergence.loops, block) * moves
+        });
+        (self.cost(target) + spills.sum::<u64>()) as f64 / f64::from(lanes)
+    }
+
+    /// How many work-items to pack: enough to hide latencies, and few enough for the registers.
+    pub(super) fn packed_width(&self, target: &Target) -> u32 {
+        let varying = self.body.placed().filter(|&value| self.takes_vector(value));
+        let widest = varying.map(|value| self.body.ty(value).bytes()).max();
+        let most_live = self.live_bytes().into_iter().map(|(.., live)| live).max();
+        let fitting = |registers: u64, bytes: Option<u32>| {
+            registers as u32 * target.vector_bits / 8 / bytes.unwrap_or(0).max(1)
+        };
+        let width = fitting(MAX_CHAINS, widest).min(fitting(free_registers(target), most_live));
+        1 << width.clamp(2, MAX_PACKED_UNROLL * target.vector_bits / 32).ilog2()
+    }
+
     /// About how many instructions one vector of work-items takes.
     fn cost(&self, target: &Target) -> u64 {
         let loops = &self.divergence.loops;
@@ -119,6 +152,18 @@ impl Plan {
         let whole = registers(data.bytes() * u32::from(self.tile.lanes()), target);
         let parts = u64::from(data.lanes);
         match (self.pattern(value), &inst.op) {
+            (Some(Pattern::Strided { step }), _) if self.packs && step == data.lanes => whole,
+            (Some(Pattern::Scattered | Pattern::Spaced { .. } | Pattern::Shared), _)
+                if self.packs && data.is_vector() =>
+            {
+                SCATTERED_COST * lanes + whole
+            }
+            (_, op) if self.packs && packed::moves_components(op) && self.takes_vector(value) => {
+                let bytes = inst.args.iter().map(|&arg| self.body.ty(arg).bytes()).max();
+                let read = registers(bytes.unwrap_or(0) * u32::from(self.tile.lanes()), target);
+                let sources = if *op == Op::Build { parts } else { 1 };
+                whole.max(read) * sources
+            }
             (Some(Pattern::Scattered), _) if data.bytes() > MAX_OWN_BYTES => {
                 SCATTERED_COST * lanes * parts
             }
@@ -126,6 +171,7 @@ impl Plan {
                 SCATTERED_COST * lanes + (parts - 1) * lanes / 2
             }
             (Some(Pattern::Strided { step }), _) => whole * (1 + 2 * u64::from(step.ilog2())),
+            _ if self.combines(value) => SCATTERED_COST * whole * u64::from(lanes.ilog2()),
             (_, Op::Atomic(..)) => SCATTERED_COST * lanes,
             _ if is_free(&self.body, value) => 0,
             _ if !self.takes_vector(value) => 1,
@@ -138,8 +184,12 @@ impl Plan {
         }
     }
 
+    fn combines(&self, value: Value) -> bool {
+        combine::combination(&self.body, &self.divergence, value).is_some()
+    }
+
     /// Whether `value` is likely to be computed for each lane.
-    fn takes_vector(&self, value: Value) -> bool {
+    pub(super) fn takes_vector(&self, value: Value) -> bool {
         self.divergence.shape(value).affine().is_none_or(|affine| affine.guarded)
     }
 
@@ -187,9 +237,15 @@ impl Plan {
         let loops = &self.divergence.loops;
         let is_scattered = |value: Value| self.pattern(value).is_some_and(Pattern::is_lane_by_lane);
         if loops.all().is_empty() {
-            let is_slow =
-                |value: Value| is_scattered(value) || matches!(self.body[value].op, Op::Atomic(..));
+            let is_slow = |value: Value| {
+                is_scattered(value)
+                    || (matches!(self.body[value].op, Op::Atomic(..)) && !self.combines(value))
+            };
             let size = self.body.placed().count();
+            // The more lanes share an atomic, the fewer there are for the cores to contend for.
+            if size < UNROLLED_SIZES.start && self.body.placed().any(|value| self.combines(value)) {
+                return MAX_UNROLL as u32;
+            }
             if !UNROLLED_SIZES.contains(&size) || self.body.placed().any(is_slow) {
                 return 1;
             }
@@ -201,7 +257,10 @@ impl Plan {
                 && self.body.blocks().filter(is_divergent).count() <= 1;
             return if has_room { 4 } else { 2 };
         }
-        if self.in_loops().any(is_scattered) {
+        let scattered: Vec<_> = self.in_loops().filter(|&value| is_scattered(value)).collect();
+        let waits =
+            scattered.len() <= MAX_CHASING && scattered.iter().any(|&each| self.chases(each));
+        if !scattered.is_empty() && !waits {
             return 1;
         }
         let home = cfg::defining_blocks(&self.body);
@@ -209,9 +268,36 @@ impl Plan {
             .map(|id| self.held_by_loop(id, &home, target))
             .max()
             .unwrap_or(1);
-        let free = u64::from(target.vector_registers).saturating_sub(TEMPORARY_REGISTERS);
-        let limit = if self.is_plain_arithmetic() { MAX_CHAINS } else { MAX_UNROLL };
-        1 << (free / most.max(1)).clamp(1, limit).ilog2()
+        let limit = match self.is_plain_arithmetic() {
+            true => MAX_CHAINS,
+            false => MAX_UNROLL / self.masks_to_a_comparison(),
+        };
+        1 << (free_registers(target) / most.max(1)).clamp(1, limit).ilog2()
+    }
+
+    /// Whether what `access` loads decides where it loads on the next trip, as in a binary search.
+    fn chases(&self, access: Value) -> bool {
+        let body = &self.body;
+        let leads_back = |&source: &Value| {
+            let mut inputs = body[source].incoming();
+            inputs.any(|(_, input)| Sources::of(body, input).0.contains(&access))
+        };
+        Sources::of(body, body[access].args[0]).0.iter().any(leads_back)
+    }
+
+    /// Two if a loop that lanes leave at different times compares 64-bit values, and otherwise one.
+    /// Masks have few registers.
+    fn masks_to_a_comparison(&self) -> u64 {
+        let is_wide = |value: Value| {
+            let inst = &self.body[value];
+            matches!(inst.op, Op::ICmp(_) | Op::FCmp(_))
+                && self.body.ty(inst.args[0]).bits() == u64::BITS
+                && self.takes_vector(inst.args[0])
+        };
+        let mut loops = 0..self.divergence.loops.all().len();
+        1 + u64::from(
+            loops.any(|id| self.divergence.is_divergent(id)) && self.in_loops().any(is_wide),
+        )
     }
 
     /// Whether the loops are short and only calculate, and nothing needs a mask or single lanes.

@@ -233,8 +233,7 @@ fn copy_escaping_values(func: &mut Function, loops: &Loops) -> FxHashMap<Value, 
                 let arg = func[user].args[index];
                 let Some(defined) = home[arg.index()] else { continue };
                 let used = if let Op::Phi(preds) = &func[user].op { preds[index] } else { block };
-                let around =
-                    std::iter::successors(loops.innermost(defined), |&id| loops.all()[id].parent);
+                let around = loops.around(defined);
                 let Some(left) = around.take_while(|&id| !loops.contains(id, used)).last() else {
                     continue;
                 };

@@ -237,7 +237,7 @@ impl Flow<'_> {
                 let mut value = v.get(input, form);
                 if joins {
                     let others = v.read(Key::Input(phi, form), v.b.ty(value));
-                    value = v.b.select(mask, value, others);
+                    value = v.blend(mask, value, others);
                 }
                 v.write(Key::Input(phi, form), value);
             }

@@ -1,5 +1,7 @@
 //! Loads and stores for a vector of work-items.
 
+use std::ops::Range;
+
 use super::Divergence;
 use super::values::{Form, Vectorizer};
 use crate::types::align_at;
@@ -32,7 +34,7 @@ pub(super) enum Pattern {
     Scattered,
 }
 
-fn data_type(body: &Function, access: Value) -> Type {
+pub(super) fn data_type(body: &Function, access: Value) -> Type {
     body.ty(body[access].args.get(1).copied().unwrap_or(access))
 }
 
@@ -69,7 +71,7 @@ impl Pattern {
     }
 }
 
-/// One load or store. A work-item's own vector is handled as one vector for each component.
+/// One load or store. A work-item's own vector is one vector for each component, unless packed.
 pub(super) struct Access {
     /// The instruction of the body.
     pub value: Value,
@@ -94,6 +96,8 @@ impl Vectorizer<'_> {
         let flags = inst.flags & Flags::RACY;
         let access = Access { value, pointer: inst.args[0], ty, align, flags, data };
         let loaded = match Pattern::of(self.body, self.divergence, value) {
+            pattern @ Pattern::Strided { .. } => self.regular(&access, pattern),
+            _ if self.packs && ty.is_vector() => self.packed_apart(&access),
             Pattern::Uniform => self.store_last(&access),
             Pattern::Scattered if ty.is_vector() && ty.bytes() <= MAX_OWN_BYTES => {
                 let everyone = self.all_active();
@@ -109,7 +113,7 @@ impl Vectorizer<'_> {
 
     /// The vector forms of `value`.
     pub(super) fn components(&mut self, value: Value) -> Vec<Value> {
-        (0..self.body.ty(value).lanes).map(|each| self.get(value, Form::Vector(each))).collect()
+        (0..self.component_count(value)).map(|each| self.get(value, Form::Vector(each))).collect()
     }
 
     /// Emits `fast` for when `condition` holds and `slow` for when not, and merges their results.
@@ -174,7 +178,7 @@ impl Vectorizer<'_> {
         loaded
     }
 
-    fn load_one(&mut self, access: &Access, pointer: Value) -> Value {
+    pub(super) fn load_one(&mut self, access: &Access, pointer: Value) -> Value {
         self.b.push_with(Op::Load { align: access.align }, access.ty, &[pointer], access.flags)
     }
 
@@ -274,19 +278,21 @@ impl Vectorizer<'_> {
         if access.data.is_empty() {
             let ty = access.ty.with_lanes(width * step);
             let wide = b.push_with(Op::MaskedLoad { align }, ty, &[pointer, mask], access.flags);
-            let component = |first: u16| {
-                b.shuffle(
-                    wide,
-                    wide,
-                    &elements().skip(first.into()).step_by(step.into()).collect::<Vec<_>>(),
-                )
+            let mut pick = |components: Range<u16>| {
+                let picks = elements().filter(|at| components.contains(&(at % step)));
+                b.shuffle(wide, wide, &Vec::from_iter(picks))
             };
-            return (0..wanted).map(component).collect();
+            if self.packs {
+                return vec![pick(0..wanted)];
+            }
+            return (0..wanted).map(|component| pick(component..component + 1)).collect();
         }
         let joined = concatenate(b, access.data.clone());
-        let sources: Vec<_> = elements()
-            .map(|at| (at % step).min(wanted - 1) * self.width + owners[usize::from(at)])
-            .collect();
+        let source = |at: u16| {
+            let (lane, component) = (owners[usize::from(at)], (at % step).min(wanted - 1));
+            if self.packs { lane * wanted + component } else { component * self.width + lane }
+        };
+        let sources: Vec<_> = elements().map(source).collect();
         let wide = b.shuffle(joined, joined, &sources);
         let push = |this: &mut Self, op: Op, args: &[Value]| {
             this.b.push(op, Type::VOID, args);
@@ -303,6 +309,9 @@ impl Vectorizer<'_> {
 
     /// Simplification later finds a common base and narrower indices.
     pub(super) fn scattered(&mut self, access: &Access) -> Vec<Value> {
+        if self.packs && access.ty.is_vector() {
+            return self.packed_apart(access);
+        }
         let pointers = self.get(access.pointer, Form::Vector(0));
         let indices = self.b.constant(Type::I64.with_lanes(self.width), 0);
         let mut loaded = Vec::new();

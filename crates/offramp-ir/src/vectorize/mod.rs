@@ -5,8 +5,11 @@
 //! masks, with [`values`] for arithmetic, [`guards`] for what is only likely, and [`memory`] and
 //! [`lanes`] for accesses. What all lanes agree on stays scalar, and a block that no lane wants is
 //! skipped. [`runs`], [`conditions`] and [`prefetch`] improve a body before that; [`window`] and
-//! [`stream`] are ways to access memory that pay only sometimes.
+//! [`stream`] are ways to access memory that pay only sometimes. A plan may also keep a kernel's
+//! own vectors [`packed`], or lay its lanes along the group's [`columns`].
 
+mod columns;
+mod combine;
 mod conditions;
 mod cost;
 mod divergence;
@@ -15,8 +18,10 @@ mod guards;
 mod guess;
 mod lanes;
 mod memory;
+mod packed;
 mod plan;
 mod prefetch;
+mod pressure;
 mod row_end;
 mod runs;
 mod shape;
@@ -24,6 +29,7 @@ mod stream;
 mod values;
 mod window;
 
+pub(crate) use columns::plan_along_columns;
 pub(crate) use divergence::{Divergence, Lanes};
 pub(crate) use memory::concatenate;
 pub(crate) use plan::{Plan, plan, plan_sub_group};

@@ -2,7 +2,7 @@
 
 use super::memory::Pattern;
 use super::stream::Streaming;
-use super::{Counter, Divergence, Items, Lanes, Tile, conditions, flow, prefetch, runs};
+use super::{Counter, Divergence, Items, Lanes, Tile, conditions, flow, packed, prefetch, runs};
 use crate::legalize::{Accesses, scalarize};
 use crate::{Builder, CpuOp, Flags, Function, Op, Target, Type, Value, cfg, passes};
 
@@ -29,6 +29,8 @@ pub(crate) struct Plan {
     pub(super) body: Function,
     pub(super) divergence: Divergence,
     pub(super) tile: Tile,
+    /// Whether a work-item's own vectors stay whole.
+    pub(super) packs: bool,
     /// Whether masks cost so much that full vectors deserve code of their own.
     pub(super) avoids_masks: bool,
     /// Whether the lanes fill one register, which one instruction permutes.
@@ -61,69 +63,129 @@ pub(crate) fn plan(
     if let Some(&(_, reason)) = obstacles.iter().find(|obstacle| obstacle.0) {
         return Err(reason);
     }
-    let scalars = prepare(body);
-    if scalars.value_count() > MAX_INSTRUCTIONS {
-        return Err("it has over 30,000 instructions");
-    }
-    if scalars.blocks().any(|block| scalars.phis(block).len() > MAX_CARRIED) {
-        return Err("it has over 512 values that change in one loop or branch");
-    }
-    let narrow = Plan::new(&scalars, fit(natural, natural, row), 1).ok_or(TANGLED)?;
-    if narrow.may_wait_for_others() {
-        return Err("a loop might wait on an atomic for another work-item");
-    }
-    if narrow.patterns().map(Pattern::bulk).sum::<usize>() > MAX_SCATTERED {
-        return Err("it has over 64 scattered accesses, or as much to transpose");
-    }
-    if !narrow.beats_scalar(body, target) {
-        return Err("its scattered accesses and shuffles would cost more than vectors save");
-    }
-    improve(scalars, narrow, counters, group_size, target).ok_or(TANGLED)
+    let is_cheaper =
+        |new: &Draft, old: &Draft| new.plan.item_cost(target) < old.plan.item_cost(target);
+    let draft = match (by_components(body, group_size, target), packed(body, group_size, target)) {
+        (Ok(usual), Some(packed)) if is_cheaper(&packed, &usual) => packed,
+        (Err(_), Some(packed)) => packed,
+        (usual, _) => usual?,
+    };
+    draft.finish(counters, group_size, target).ok_or(TANGLED)
 }
 
-/// The best plan for `scalars`, given the one that is a register wide.
-fn improve(
-    mut scalars: Function,
-    mut narrow: Plan,
-    counters: &[Counter],
+/// A plan, and the body that it was made from.
+struct Draft {
+    source: Function,
+    plan: Plan,
+}
+
+impl Draft {
+    /// Plans one row of `width` work-items, if that beats running `body` for each.
+    fn new(
+        body: &Function,
+        packs: bool,
+        width: u32,
+        target: &Target,
+    ) -> Result<Self, &'static str> {
+        let source = prepare(body, packs);
+        if source.value_count() > MAX_INSTRUCTIONS {
+            return Err("it has over 30,000 instructions");
+        }
+        if source.blocks().any(|block| source.phis(block).len() > MAX_CARRIED) {
+            return Err("it has over 512 values that change in one loop or branch");
+        }
+        let plan = Plan::new(&source, width, 1, packs).ok_or(TANGLED)?;
+        if plan.may_wait_for_others() {
+            return Err("a loop might wait on an atomic for another work-item");
+        }
+        let bulk = |pattern: Pattern| {
+            if packs { pattern.is_lane_by_lane().into() } else { pattern.bulk() }
+        };
+        if plan.patterns().map(bulk).sum::<usize>() > MAX_SCATTERED {
+            return Err("it has over 64 scattered accesses, or as much to transpose");
+        }
+        if !plan.beats_scalar(body, target) {
+            return Err("its scattered accesses and shuffles would cost more than vectors save");
+        }
+        Ok(Self { source, plan })
+    }
+
+    /// Plans again, after a change to the source.
+    fn renew(&mut self) -> Option<()> {
+        self.plan = self.plan.for_body(&self.source)?;
+        Some(())
+    }
+
+    /// Adds what depends on the final tile.
+    fn finish(
+        mut self,
+        counters: &[Counter],
+        group_size: Option<[u32; 3]>,
+        target: &Target,
+    ) -> Option<Plan> {
+        if target.cpu_ops.contains(&CpuOp::Prefetch)
+            && prefetch::insert(&mut self.source, &self.plan, counters)
+        {
+            self.renew()?;
+        }
+        Some(Plan {
+            avoids_masks: target.vector_bits < MASKED_REGISTER_BITS
+                && self.plan.body.placed().count() <= MAX_COPIED_INSTRUCTIONS,
+            permutes: target.cpu_ops.contains(&CpuOp::Permute)
+                && u32::from(self.plan.tile.lanes()) == target.vector_bits / 32,
+            streaming: Streaming::new(&self.plan, group_size, target),
+            ..self.plan
+        })
+    }
+}
+
+/// The best plan in which each component of a work-item's vector is a vector across the lanes.
+fn by_components(
+    body: &Function,
     group_size: Option<[u32; 3]>,
     target: &Target,
-) -> Option<Plan> {
-    if let Some(merged) = runs::merge(&scalars, &narrow) {
-        (narrow, scalars) = (narrow.for_body(&merged)?, merged);
+) -> Result<Draft, &'static str> {
+    let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
+    let mut draft = Draft::new(body, false, fit(natural, natural, row), target)?;
+    if let Some(merged) = runs::merge(&draft.source, &draft.plan) {
+        draft.source = merged;
+        draft.renew().ok_or(TANGLED)?;
     }
-    if conditions::separate(&mut scalars, &narrow) {
-        narrow = narrow.for_body(&scalars)?;
+    if conditions::separate(&mut draft.source, &draft.plan) {
+        draft.renew().ok_or(TANGLED)?;
     }
-    let whole = group_size.and_then(|size| whole_group(&scalars, &narrow, size, target));
-    let mut chosen = whole.unwrap_or_else(|| widen(&scalars, narrow, group_size, target));
-    if target.cpu_ops.contains(&CpuOp::Prefetch)
-        && prefetch::insert(&mut scalars, &chosen, counters)
-    {
-        chosen = chosen.for_body(&scalars)?;
+    let Draft { source, plan: narrow } = draft;
+    let whole = group_size.and_then(|size| whole_group(&source, &narrow, size, target));
+    let plan = whole.unwrap_or_else(|| widen(&source, narrow, group_size, target));
+    Ok(Draft { source, plan })
+}
+
+/// The best plan that keeps the body's vectors [`packed`], if there is one.
+fn packed(body: &Function, group_size: Option<[u32; 3]>, target: &Target) -> Option<Draft> {
+    if !packed::is_possible(body) {
+        return None;
     }
-    Some(Plan {
-        avoids_masks: target.vector_bits < MASKED_REGISTER_BITS
-            && chosen.body.placed().count() <= MAX_COPIED_INSTRUCTIONS,
-        permutes: target.cpu_ops.contains(&CpuOp::Permute)
-            && u32::from(chosen.tile.lanes()) == target.vector_bits / 32,
-        streaming: Streaming::new(&chosen, group_size, target),
-        ..chosen
-    })
+    let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
+    let mut draft = Draft::new(body, true, fit(natural, natural, row), target).ok()?;
+    let wanted = draft.plan.packed_width(target);
+    draft.plan = Plan::new(&draft.source, fit(wanted, natural.min(wanted), row), 1, true)?;
+    Some(draft)
 }
 
 /// Plans a body whose lanes must be the sub-group `tile`, whatever that costs.
 pub(crate) fn plan_sub_group(body: &Function, tile: Tile) -> Plan {
-    let mut body = prepare(body);
+    let mut body = prepare(body, false);
     let divergence = Divergence::at_any_cost(&mut body, Lanes::Tile(tile));
     Plan::plain(body, divergence.expect("every loop has a way out"), tile)
 }
 
-/// `body` in scalars, with one return that every block can reach.
-fn prepare(body: &Function) -> Function {
+/// `body` with one return that every block can reach, and in scalars unless the plan `packs`.
+fn prepare(body: &Function, packs: bool) -> Function {
     let mut scalars = body.clone();
-    scalars.rewrite(access_as_integer);
-    scalarize(&mut scalars, Accesses::Whole);
+    if !packs {
+        scalars.rewrite(access_as_integer);
+        scalarize(&mut scalars, Accesses::Whole);
+    }
     passes::clean_up(&mut scalars, &[]);
     passes::hoist_invariants(&mut scalars);
     crate::gpu::hoist_loop_tests(&mut scalars);
@@ -156,7 +218,7 @@ fn whole_group(scalars: &Function, narrow: &Plan, size: [u32; 3], target: &Targe
     let fits = depth == 1 && items.is_power_of_two() && width >= natural && items <= most * natural;
     let suits = |plan: &Plan| plan.suits_whole_group(items / natural, rows > 1);
     let is_worth_trying = fits && suits(narrow);
-    let whole = is_worth_trying.then(|| Plan::new(scalars, width, rows)).flatten()?;
+    let whole = is_worth_trying.then(|| Plan::new(scalars, width, rows, false)).flatten()?;
     (suits(&whole) && whole.is_as_cheap_as(narrow, target)).then_some(whole)
 }
 
@@ -167,7 +229,7 @@ fn widen(scalars: &Function, narrow: Plan, group_size: Option<[u32; 3]>, target:
     let wanted = natural * narrow.unroll_factor(target);
     let better = |old: Plan, width: u32, rows: u32| {
         let is_other = width * rows != u32::from(old.tile.lanes());
-        let new = is_other.then(|| Plan::new(scalars, width, rows)).flatten();
+        let new = is_other.then(|| Plan::new(scalars, width, rows, false)).flatten();
         new.filter(|new| new.is_as_cheap_as(&old, target)).unwrap_or(old)
     };
     let wide = better(narrow, fit(wanted, natural, row), 1);
@@ -185,15 +247,15 @@ fn fit(wanted: u32, natural: u32, row: Option<u32>) -> u32 {
 }
 
 impl Plan {
-    fn new(scalars: &Function, width: u32, rows: u32) -> Option<Self> {
+    fn new(scalars: &Function, width: u32, rows: u32, packs: bool) -> Option<Self> {
         let (mut body, tile) = (scalars.clone(), Tile { width: width as u16, rows: rows as u16 });
         let divergence = Divergence::new(&mut body, Lanes::Tile(tile))?;
-        Some(Self::plain(body, divergence, tile))
+        Some(Self { packs, ..Self::plain(body, divergence, tile) })
     }
 
     /// The plan with the same tile for another body.
     pub(super) fn for_body(&self, scalars: &Function) -> Option<Self> {
-        Self::new(scalars, self.tile.width.into(), self.tile.rows.into())
+        Self::new(scalars, self.tile.width.into(), self.tile.rows.into(), self.packs)
     }
 
     fn plain(body: Function, divergence: Divergence, tile: Tile) -> Self {
@@ -201,6 +263,7 @@ impl Plan {
             body,
             divergence,
             tile,
+            packs: false,
             avoids_masks: false,
             permutes: false,
             streaming: Streaming::default(),
@@ -226,8 +289,9 @@ impl Plan {
             .blocks()
             .filter(|&block| !self.divergence.branches_uniformly(&self.body, block));
         format!(
-            "{} work-items at a time; accesses: {} uniform, {} consecutive, {} scattered; divergent branches: {}",
+            "{} work-items at a time{}; accesses: {} uniform, {} consecutive, {} scattered; divergent branches: {}",
             self.tile.lanes(),
+            if self.packs { ", their vectors whole" } else { "" },
             count(|each| matches!(each, Pattern::Uniform | Pattern::Shared)),
             count(|each| matches!(each, Pattern::Strided { .. })),
             count(|each| each.is_lane_by_lane()),
@@ -238,6 +302,10 @@ impl Plan {
     pub(super) fn pattern(&self, value: Value) -> Option<Pattern> {
         let is_access = matches!(self.body[value].op, Op::Load { .. } | Op::Store { .. });
         is_access.then(|| Pattern::of(&self.body, &self.divergence, value))
+    }
+
+    pub(super) fn has_scattered_accesses(&self) -> bool {
+        self.patterns().any(Pattern::is_lane_by_lane)
     }
 
     fn patterns(&self) -> impl Iterator<Item = Pattern> + '_ {

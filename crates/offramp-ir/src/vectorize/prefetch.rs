@@ -140,7 +140,7 @@ fn stream(func: &Function, pointer: Value) -> (Value, i64) {
 }
 
 /// The values that an address is calculated from.
-pub(super) struct Sources(Vec<Value>);
+pub(super) struct Sources(pub Vec<Value>);
 
 impl Sources {
     pub(super) fn of(func: &Function, pointer: Value) -> Self {

@@ -1,41 +1,56 @@
-//! Turns the scattered loads of neighbouring elements into loads of short vectors, as when each
-//! work-item walks along its own row of a matrix or reads the fields of a struct.
+//! Turns a work-item's accesses to neighbouring elements into accesses to short vectors, as when it
+//! walks along its own row of a matrix, or reads or writes the fields of a struct.
 
 use rustc_hash::FxHashMap;
 
 use super::Plan;
-use super::memory::Pattern;
+use super::memory::{MAX_OWN_BYTES, Pattern, data_type};
 use crate::{BinaryOp, CastOp, Flags, Function, Op, Type, Value, gpu, passes};
 
-/// The most that one merged load reads.
-const RUN_BYTES: u32 = 16;
+/// Smaller scattered elements take longer to transpose than to access.
+const MIN_SCATTERED_BYTES: u32 = 4;
 /// The trips of an unrolled loop, with the most instructions that the loop may have.
 const UNROLLING: (u64, usize) = (4, 60);
 /// How many instructions deep an address is followed.
 const MAX_DEPTH: u32 = 8;
 
-/// `body`, from which `plan` was made, with such loads merged; `None` if it has none.
+/// `body`, from which `plan` was made, with such accesses merged; `None` if it has none.
 pub(super) fn merge(body: &Function, plan: &Plan) -> Option<Function> {
-    let is_candidate = |plan: &Plan, value: Value| {
-        let ty = plan.body.ty(value);
-        let is_scattered = plan.pattern(value).is_some_and(Pattern::is_lane_by_lane);
-        is_scattered && !ty.is_vector() && !ty.is_ptr() && !ty.is_void() && ty.bytes() >= 4
+    let walks = |value: Value| {
+        matches!(plan.body[value].op, Op::Load { .. })
+            && plan.pattern(value).is_some_and(Pattern::is_lane_by_lane)
+            && longest_run(plan, value) > 1
     };
     let loops = &plan.divergence.loops;
     let in_lockstep = (0..loops.all().len()).all(|id| !plan.divergence.is_divergent(id));
-    if in_lockstep && plan.in_loops().any(|value| is_candidate(plan, value)) {
+    if in_lockstep && plan.in_loops().any(walks) {
         let mut unrolled = body.clone();
         gpu::unroll_counted_loops(&mut unrolled, &[UNROLLING]);
         passes::remove_dead_code(&mut unrolled);
         unrolled.compact();
         passes::clean_up(&mut unrolled, &[]);
         let again = plan.for_body(&unrolled)?;
-        if merge_loads(&mut unrolled, |value| is_candidate(&again, value)) {
+        if merge_runs(&mut unrolled, &again) {
             return Some(unrolled);
         }
     }
     let mut merged = body.clone();
-    merge_loads(&mut merged, |value| is_candidate(plan, value)).then_some(merged)
+    merge_runs(&mut merged, plan).then_some(merged)
+}
+
+/// How many accesses like `value` are worth merging.
+fn longest_run(plan: &Plan, value: Value) -> u32 {
+    let Some(pattern) = plan.pattern(value) else { return 0 };
+    let ty = data_type(&plan.body, value);
+    match pattern {
+        _ if ty.is_vector() || ty.is_ptr() => 0,
+        // A longer run would overlap the next work-item's.
+        Pattern::Strided { step } => step.into(),
+        _ if pattern.is_lane_by_lane() && ty.bytes() >= MIN_SCATTERED_BYTES => {
+            MAX_OWN_BYTES / ty.bytes()
+        }
+        _ => 0,
+    }
 }
 
 /// An address as a constant plus multiples of values, each maybe sign-extended.
@@ -72,51 +87,73 @@ impl Sum {
     }
 }
 
-/// Loads of one type in one block, at rising and adjacent addresses, with no effect between them.
+/// Loads or stores of one type in one block, at rising and adjacent addresses, with nothing between
+/// them that they could not move past.
 struct Run {
-    loads: Vec<Value>,
+    accesses: Vec<Value>,
     end: u64,
 }
 
-fn find_runs(func: &Function, is_candidate: impl Fn(Value) -> bool) -> Vec<Run> {
-    let (mut runs, mut open) = (Vec::<Run>::new(), FxHashMap::default());
+/// `longest` gives the most accesses that a run of this one's may have.
+fn find_runs(func: &Function, longest: impl Fn(Value) -> u32) -> Vec<Run> {
+    let mut runs = Vec::<Run>::new();
+    let (mut loading, mut storing) = (FxHashMap::default(), FxHashMap::default());
     for value in func.placed() {
-        if func[value].has_effect() {
-            open.clear();
+        let inst = &func[value];
+        let is_store = matches!(inst.op, Op::Store { .. });
+        let (mut address, ty, longest) = (Sum::default(), data_type(func, value), longest(value));
+        if longest > 1 {
+            address.add(func, inst.args[0], 1, MAX_DEPTH);
+            address.terms.sort_unstable();
         }
-        if !is_candidate(value) {
-            continue;
+        let key = (longest > 1).then_some((address.terms, ty, inst.flags));
+        if inst.has_effect() {
+            loading.clear();
         }
-        let (mut address, ty) = (Sum::default(), func.ty(value));
-        address.add(func, func[value].args[0], 1, MAX_DEPTH);
-        address.terms.sort_unstable();
-        let index = open.entry((address.terms, ty, func[value].flags)).or_insert(runs.len());
-        let has_room = |run: &Run| (run.loads.len() as u32) < RUN_BYTES / ty.bytes();
-        if !runs.get(*index).is_some_and(|run| run.end == address.constant && has_room(run)) {
+        if inst.has_effect() || matches!(inst.op, Op::Load { .. }) {
+            storing.retain(|other, _| is_store && Some(other) == key.as_ref());
+        }
+        let Some(key) = key else { continue };
+        let open = if is_store { &mut storing } else { &mut loading };
+        let index = open.entry(key).or_insert(runs.len());
+        let goes_on =
+            |run: &Run| run.end == address.constant && run.accesses.len() < longest as usize;
+        if !runs.get(*index).is_some_and(goes_on) {
             *index = runs.len();
-            runs.push(Run { loads: Vec::new(), end: address.constant });
+            runs.push(Run { accesses: Vec::new(), end: address.constant });
         }
-        runs[*index].loads.push(value);
+        runs[*index].accesses.push(value);
         runs[*index].end = address.constant.wrapping_add(ty.bytes().into());
     }
-    runs.retain(|run| run.loads.len() > 1);
+    runs.retain(|run| run.accesses.len() > 1);
     runs
 }
 
-/// Says whether there were any to merge.
-fn merge_loads(func: &mut Function, is_candidate: impl Fn(Value) -> bool) -> bool {
-    let runs = find_runs(func, is_candidate);
+/// Loads each run where its first load was, and stores it where its last store was. Says whether
+/// there were any. `plan` was made from `func`.
+fn merge_runs(func: &mut Function, plan: &Plan) -> bool {
+    let runs = find_runs(func, |value| longest_run(plan, value));
     let mut places = FxHashMap::default();
     for (index, run) in runs.iter().enumerate() {
-        places.extend((0..).zip(&run.loads).map(|(lane, &load)| (load, (index, lane))));
+        places.extend((0..).zip(&run.accesses).map(|(lane, &access)| (access, (index, lane))));
     }
     let mut vectors = vec![None; runs.len()];
     func.rewrite(|b, value| {
-        let (&(index, lane), inst) = (places.get(&value)?, b.func[value].clone());
-        let ty = inst.ty.with_lanes(runs[index].loads.len() as u16);
-        let all =
-            *vectors[index].get_or_insert_with(|| b.push_with(inst.op, ty, &inst.args, inst.flags));
-        Some(b.extract(all, lane))
+        let &(index, lane) = places.get(&value)?;
+        let accesses = &runs[index].accesses;
+        let first = b.func[accesses[0]].clone();
+        if let Op::Load { .. } = first.op {
+            let ty = first.ty.with_lanes(accesses.len() as u16);
+            let load = || b.push_with(first.op, ty, &first.args, first.flags);
+            let all = *vectors[index].get_or_insert_with(load);
+            return Some(b.extract(all, lane));
+        }
+        if accesses.last() == Some(&value) {
+            let data: Vec<_> = accesses.iter().map(|&store| b.func[store].args[1]).collect();
+            let all = b.build(&data);
+            b.push_with(first.op, Type::VOID, &[first.args[0], all], first.flags);
+        }
+        Some(value)
     });
     passes::remove_dead_code(func);
     !runs.is_empty()

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::shape::{Basis, Shape};
 use super::stream::Streaming;
-use super::{Divergence, LANE_AXIS, Plan, Tile};
+use super::{Divergence, LANE_AXIS, Plan, Tile, packed};
 use crate::{BinaryOp, Block, Builder, Flags, Function, Op, Register, Type, Value, cfg};
 
 /// One way to hold a value of the body. All are emitted, and the unused ones removed later.
@@ -15,7 +15,7 @@ pub(super) enum Form {
     Scalar(u16),
     /// Whether they do, if that takes a test.
     Guard,
-    /// The value in each lane; of a loaded or stored vector, this component.
+    /// The value in each lane; of a vector, this component, or else all of them [`packed`].
     Vector(u16),
 }
 
@@ -40,6 +40,7 @@ pub(super) struct Vectorizer<'a> {
     pub streaming: &'a Streaming,
     pub permutes: bool,
     pub avoids_masks: bool,
+    pub packs: bool,
     /// The lanes of the tile.
     pub width: u16,
     /// The lanes that run the current block. At least one does.
@@ -81,6 +82,7 @@ impl<'a> Vectorizer<'a> {
             streaming: &plan.streaming,
             permutes: plan.permutes,
             avoids_masks: plan.avoids_masks,
+            packs: plan.packs,
             width,
             mask,
             block: Block::ENTRY,
@@ -117,18 +119,26 @@ impl<'a> Vectorizer<'a> {
     pub(super) fn forms(&self, value: Value) -> SmallVec<[Form; 4]> {
         let shape = self.divergence.shape(value);
         let Some(affine) = shape.affine() else {
-            return (0..self.body.ty(value).lanes).map(Form::Vector).collect();
+            return (0..self.component_count(value)).map(Form::Vector).collect();
         };
         let scalars = (0..if affine.per_row { self.tile.rows } else { 1 }).map(Form::Scalar);
         let vector = (!shape.is_uniform()).then_some(Form::Vector(0));
         vector.into_iter().chain(scalars).chain(affine.guarded.then_some(Form::Guard)).collect()
     }
 
+    /// How many vector forms `value` has.
+    pub(super) fn component_count(&self, value: Value) -> u16 {
+        if self.packs { 1 } else { self.body.ty(value).lanes }
+    }
+
     pub(super) fn type_of(&self, value: Value, form: Form) -> Type {
         match form {
             Form::Scalar(_) => self.body.ty(value),
             Form::Guard => Type::I1,
-            Form::Vector(_) => self.body.ty(value).with_lanes(self.width),
+            Form::Vector(_) => {
+                let ty = self.body.ty(value);
+                ty.with_lanes(self.width * if self.packs { ty.lanes } else { 1 })
+            }
         }
     }
 
@@ -143,6 +153,9 @@ impl<'a> Vectorizer<'a> {
             }
             (Form::Vector(component), _) if shape.is_uniform() => {
                 let whole = self.get(value, Form::Scalar(0));
+                if self.packs && self.b.ty(whole).is_vector() {
+                    return self.repeat(whole);
+                }
                 let scalar = self.b.extract(whole, component);
                 self.b.splat(scalar, self.width)
             }
@@ -153,6 +166,14 @@ impl<'a> Vectorizer<'a> {
                 None => self.read(Key::Value(value, form), self.type_of(value, form)),
             },
         }
+    }
+
+    /// `x` in the lanes of `mask`, and `y` in the others.
+    pub(super) fn blend(&mut self, mask: Value, x: Value, y: Value) -> Value {
+        let has_lanes = self.b.ty(mask).is_vector();
+        let count = if has_lanes { self.b.ty(x).lanes / self.b.ty(mask).lanes } else { 1 };
+        let mask = self.spread(mask, count);
+        self.b.select(mask, x, y)
     }
 
     /// Whether the current block has computed `value`.
@@ -204,7 +225,7 @@ impl<'a> Vectorizer<'a> {
         let inst = &self.body[value];
         self.b.loc = inst.loc;
         match inst.op {
-            Op::Atomic(..) => return self.lane_by_lane(value),
+            Op::Atomic(..) => return self.atomic(value),
             Op::Load { .. } | Op::Store { .. } if inst.flags.contains(Flags::VOLATILE) => {
                 return self.lane_by_lane(value);
             }
@@ -276,22 +297,25 @@ impl<'a> Vectorizer<'a> {
         let ty = self.type_of(value, form);
         match inst.op {
             Op::Register(_, axis) => self.ids(axis),
+            ref op if self.packs && packed::moves_components(op) => self.move_packed(value),
             Op::Extract(lane) => self.get(inst.args[0], Form::Vector(lane)),
             Op::Build => self.get(inst.args[usize::from(component)], Form::Vector(0)),
             Op::Splat => self.get(inst.args[0], Form::Vector(0)),
             Op::Select if self.divergence.keeps_lanes(value, self.block) => {
                 let (new, old) =
                     (self.get(inst.args[1], form), self.read(Key::Value(value, form), ty));
-                self.b.select(self.mask, new, old)
+                self.blend(self.mask, new, old)
+            }
+            Op::Select if self.body.ty(inst.args[0]) == Type::I1 => {
+                let is_uniform = self.divergence.shape(inst.args[0]).is_uniform();
+                let condition =
+                    self.get(inst.args[0], if is_uniform { Form::Scalar(0) } else { form });
+                let [x, y] = [1, 2].map(|index| self.get(inst.args[index], form));
+                self.blend(condition, x, y)
             }
             _ => {
-                let operand = |(index, &arg): (usize, &Value)| {
-                    let is_condition = inst.op == Op::Select && index == 0;
-                    let stays_scalar = is_condition && self.divergence.shape(arg).is_uniform();
-                    self.get(arg, if stays_scalar { Form::Scalar(0) } else { form })
-                };
                 let args: SmallVec<[Value; 4]> =
-                    inst.args.iter().enumerate().map(operand).collect();
+                    inst.args.iter().map(|&arg| self.get(arg, form)).collect();
                 // Idle lanes hold anything, and may overflow or be NaN.
                 let assumptions = Flags::NSW | Flags::NUW | Flags::NO_NAN | Flags::NO_INF;
                 self.b.push_with(inst.op.clone(), ty, &args, inst.flags - assumptions)
