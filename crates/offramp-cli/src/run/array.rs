@@ -11,6 +11,10 @@ use crate::input;
 
 /// How an `.npz` archive starts.
 const ZIP_MAGIC: &[u8] = b"PK";
+/// The magic string, the version and the header's length, or the low half of that.
+const PREAMBLE_BYTES: usize = 10;
+/// Records within records. The header's parser takes four times as long for each level.
+const DEEPEST_RECORD: usize = 6;
 
 pub(super) struct Array {
     pub(super) dtype: DType,
@@ -25,6 +29,11 @@ impl Array {
             !bytes.starts_with(ZIP_MAGIC),
             "it is an archive\nhelp: unzip it, or save each array with `numpy.save`"
         );
+        ensure!(
+            record_depth(&bytes) <= DEEPEST_RECORD,
+            "its records are nested more than {DEEPEST_RECORD} deep\n\
+             help: save `array.view(f'V{{array.itemsize}}')`"
+        );
         let mut data = &bytes[..];
         let header = NpyHeader::from_reader(&mut data)
             .context("it is not a .npy file, or has a header that cannot be read")?;
@@ -37,7 +46,9 @@ impl Array {
         let item = dtype.num_bytes().unwrap_or(0);
         ensure!(item > 0, "its elements have no size");
         let mut swapped = Vec::new();
-        make_native(&mut dtype, 0, &mut swapped)?;
+        if !bytes.is_empty() {
+            make_native(&mut dtype, 0, &mut swapped)?;
+        }
         for element in bytes.chunks_exact_mut(item).filter(|_| !swapped.is_empty()) {
             swapped.iter().for_each(|number| element[number.clone()].reverse());
         }
@@ -106,6 +117,16 @@ pub(super) fn dtype_of(scalar: Scalar, lanes: usize) -> Result<DType> {
 /// Bytes of no type.
 pub(super) fn raw_dtype(bytes: usize) -> Result<DType> {
     Ok(DType::Plain(format!("|V{bytes}").parse()?))
+}
+
+/// How deep the lists of fields go in the header of `file`, which is one line.
+fn record_depth(file: &[u8]) -> usize {
+    let header = file.iter().skip(PREAMBLE_BYTES).take_while(|&&byte| byte != b'\n');
+    let depths = header.scan(0, |depth: &mut usize, &byte| {
+        *depth = (*depth + usize::from(byte == b'[')).saturating_sub(usize::from(byte == b']'));
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
 }
 
 fn byte_len(dtype: &DType, shape: &[u64]) -> Result<usize> {

@@ -204,6 +204,8 @@ fn each_mistake_is_named() {
     let plain = fs::read(sandbox.path("plain.npy")).unwrap();
     fs::write(sandbox.path("cut.npy"), &plain[..plain.len() - 4]).unwrap();
     fs::write(sandbox.path("both.npz"), b"PK\x03\x04").unwrap();
+    let nested = [&plain[..10], "[('a', ".repeat(30).as_bytes()].concat();
+    fs::write(sandbox.path("nested.npy"), nested).unwrap();
     sandbox.output(&words("compile k.cl"));
     for (line, cause) in [
         ("1", "choose with --kernel: scale, sums"),
@@ -220,6 +222,7 @@ fn each_mistake_is_named() {
         ("-k scale 1 k.cl", "k.cl: it is not a .npy file"),
         ("-k scale 1 cut.npy", "92 bytes of data, but its header promises 96"),
         ("-k scale 1 both.npz", "it is an archive"),
+        ("-k scale 1 nested.npy", "nested more than 6 deep"),
         ("-k scale 1 objects.npy", "it holds Python objects"),
         (
             "-k scale 1 plain.npy",
