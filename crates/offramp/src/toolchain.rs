@@ -33,25 +33,11 @@ fn processor(info: &DeviceInfo) -> (Arch, String) {
     }
 }
 
-/// The levels of x86-64, oldest first.
-const HOST_LEVELS: [&str; 3] = ["x86-64-v2", "x86-64-v3", "x86-64-v4"];
-
-/// The level that `OFFRAMP_HOST_CPU` asks host kernels to keep to, or nothing for this CPU's all.
-fn host_level(info: &DeviceInfo) -> Result<String> {
-    let own = HOST_LEVELS.iter().position(|level| *level == info.target.processor);
-    let possible = &HOST_LEVELS[..own.map_or(0, |own| own + 1)];
-    let parse = |text: &str| match text.to_ascii_lowercase() {
-        text if text == "native" => Some(String::new()),
-        text => possible.contains(&text.as_str()).then_some(text),
-    };
-    let expected = "`native`, or one of `x86-64-v2`, `x86-64-v3` and `x86-64-v4` that this CPU has";
-    Ok(offramp_core::setting::read("OFFRAMP_HOST_CPU", expected, parse)?.unwrap_or_default())
-}
-
 fn generator(info: &DeviceInfo) -> Result<Generator> {
     let (arch, processor) = match processor(info) {
-        (Arch::Host, _) => (Arch::Host, host_level(info)?),
-        gpu => gpu,
+        #[cfg(feature = "host")]
+        (Arch::Host, _) => (Arch::Host, offramp_host::kernel_level()?.unwrap_or_default().into()),
+        other => other,
     };
     let mut reasons = String::new();
     for (_, find) in GENERATORS.iter().filter(|(serves, _)| *serves == arch) {
