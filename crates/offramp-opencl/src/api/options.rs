@@ -10,6 +10,20 @@ use crate::error::{Error, Result, require};
 const CHECKS: [(&str, Check); 2] =
     [("-offramp-check", Check::Bounds), ("-offramp-check=race", Check::Race)];
 
+/// Options that only tune NVIDIA's or AMD's compiler. Programs pass them when a device names that
+/// vendor, as ours do, so they are accepted. Those that end in `=` take a value.
+const VENDOR_HINTS: [&str; 9] = [
+    "-cl-nv-verbose",
+    "-cl-nv-maxrregcount=",
+    "-cl-nv-opt-level=",
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+    "-O4",
+    "-O5",
+];
+
 /// The options that permit a linker to loosen arithmetic. Ours does not use them.
 const LINK_PERMISSIONS: [&str; 7] = [
     "-cl-denorms-are-zero",
@@ -27,6 +41,10 @@ fn take_check(word: &str, check: &mut Check) -> bool {
     found.inspect(|(_, asked)| *check = (*check).max(*asked)).is_some()
 }
 
+fn is_vendor_hint(word: &str) -> bool {
+    word.split_inclusive('=').next().is_some_and(|name| VENDOR_HINTS.contains(&name))
+}
+
 /// The options of a build or a compile, whose code for bad ones is `invalid`.
 pub(super) fn for_compiler(text: &str, invalid: cl_int) -> Result<(clc::Options, Check)> {
     let (mut check, mut help) = (Check::Off, String::new());
@@ -35,7 +53,7 @@ pub(super) fn for_compiler(text: &str, invalid: cl_int) -> Result<(clc::Options,
         if !is_ours && word.starts_with("-offramp") {
             help = format!("\nhelp: offramp's own options are {:?}", CHECKS.map(|(name, _)| name));
         }
-        is_ours
+        is_ours || is_vendor_hint(word)
     });
     let options = options.map_err(|reason| Error::new(invalid, format_args!("{reason}{help}")))?;
     Ok((options, check))

@@ -156,10 +156,6 @@ CASE(a_program_is_checked_by_the_option_of_any_step, KERNELS)
     OK(clReleaseMemObject(buffer));
 }
 
-typedef cl_int Launch(void *, cl_command_queue, const cl_properties *, cl_kernel, cl_uint,
-                      const size_t *, const size_t *, const size_t *, cl_uint, const cl_uint *,
-                      cl_uint *, void *);
-
 CASE(a_fault_in_a_command_buffer_fails_each_enqueue, KERNELS)
 {
     const size_t items = 5;
@@ -167,8 +163,7 @@ CASE(a_fault_in_a_command_buffer_fails_each_enqueue, KERNELS)
     cl_mem buffer = iota(4);
     set_buffer(kernel, 0, buffer);
     void *commands = MAKE(FUNCTION(CreateCommands, "clCreateCommandBufferKHR"), 1, &queue, NULL);
-    OK(FUNCTION(Launch, "clCommandNDRangeKernelKHR")(commands, NULL, NULL, kernel, 1, NULL, &items,
-                                                     NULL, 0, NULL, NULL, NULL));
+    RECORD(Launch, "clCommandNDRangeKernelKHR", kernel, 1, NULL, &items, NULL);
     OK(FUNCTION(UseCommands, "clFinalizeCommandBufferKHR")(commands));
     for (int i = 0; i < 2; i++) {
         cl_event event;

@@ -358,15 +358,11 @@ CASE(the_required_formats_are_listed_and_every_listed_one_is_made, NOTHING)
     EQUAL(required, COUNT(orders) * COUNT(types) + 1);
 }
 
-#define RECORDER void *, cl_command_queue, const cl_properties *
-#define POINTS cl_uint, const cl_uint *, cl_uint *, void **
 typedef cl_int FillImage(RECORDER, cl_mem, const void *, const size_t *, const size_t *, POINTS);
 typedef cl_int CopyImage(RECORDER, cl_mem, cl_mem, const size_t *, const size_t *, const size_t *,
                          POINTS);
 typedef cl_int ToBuffer(RECORDER, cl_mem, cl_mem, const size_t *, const size_t *, size_t, POINTS);
 typedef cl_int ToImage(RECORDER, cl_mem, cl_mem, size_t, const size_t *, const size_t *, POINTS);
-#define RECORD(type, name, ...) \
-    OK(FUNCTION(type, name)(commands, NULL, NULL, __VA_ARGS__, 0, NULL, NULL, NULL))
 
 CASE(a_command_buffer_records_image_commands, NOTHING)
 {

@@ -125,11 +125,7 @@ CASE(a_buffer_may_pass_4_gib, LARGE_BUFFERS)
     OK(clReleaseMemObject(buffer));
 }
 
-typedef cl_int Copy(void *, cl_command_queue, const cl_properties *, cl_mem, cl_mem, size_t, size_t,
-                    size_t, cl_uint, const cl_uint *, cl_uint *, void *);
-typedef cl_int Launch(void *, cl_command_queue, const cl_properties *, cl_kernel, cl_uint,
-                      const size_t *, const size_t *, const size_t *, cl_uint, const cl_uint *,
-                      cl_uint *, void *);
+typedef cl_int Copy(RECORDER, cl_mem, cl_mem, size_t, size_t, size_t, POINTS);
 
 CASE(a_command_buffer_runs_at_each_enqueue, KERNELS)
 {
@@ -166,7 +162,7 @@ CASE(every_device_of_a_context_runs_a_tall_range, KERNELS)
     cl_uint found, count = 0;
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT(devices), devices, &found));
     for (cl_uint d = 0; d < found; d++)
-        if (!strstr(TEXT(clGetDeviceInfo, devices[d], CL_DEVICE_NAME), "test double"))
+        if (runs_kernels(devices[d]))
             devices[count++] = devices[d];
     cl_context all = MAKE(clCreateContext, NULL, count, devices, NULL, NULL);
     cl_program program = MAKE(clCreateProgramWithSource, all, 1, &source, NULL);

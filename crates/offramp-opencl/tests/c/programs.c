@@ -187,6 +187,12 @@ CASE(objects_libraries_and_headers_link, KERNELS)
     CHECK(strstr(TEXT(clGetProgramBuildInfo, broken, device, CL_PROGRAM_BUILD_LOG), "twice"));
 }
 
+CASE(options_that_tune_a_vendors_compiler_are_accepted, KERNELS)
+{
+    EQUAL(add_to_one(kernel_of(ADD, "-O3 -cl-nv-verbose -cl-nv-maxrregcount=32"), 2), 3);
+    EQUAL(clBuildProgram(from_source(ADD), 0, NULL, "-O3=x", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
+}
+
 CASE(a_failed_build_says_why, KERNELS)
 {
     cl_program program = from_source("kernel void k(void) { misspelt = 1; }");

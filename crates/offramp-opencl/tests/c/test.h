@@ -89,7 +89,15 @@ typedef void *CreateCommands(cl_uint, const cl_command_queue *, const cl_propert
 typedef cl_int UseCommands(void *);
 typedef cl_int EnqueueCommands(cl_uint, cl_command_queue *, void *, cl_uint, const cl_event *,
                                cl_event *);
+/* The first and the last parameters of a function that records a command. */
+#define RECORDER void *, cl_command_queue, const cl_properties *
+#define POINTS cl_uint, const cl_uint *, cl_uint *, void **
+typedef cl_int Launch(RECORDER, cl_kernel, cl_uint, const size_t *, const size_t *, const size_t *,
+                      POINTS);
 #define FUNCTION(type, name) ((type *)clGetExtensionFunctionAddressForPlatform(platform, name))
+/* Adds a command to the variable `commands`. */
+#define RECORD(type, name, ...) \
+    OK(FUNCTION(type, name)(commands, NULL, NULL, __VA_ARGS__, 0, NULL, NULL, NULL))
 
 int runs_kernels(cl_device_id candidate);
 cl_command_queue queue_with(cl_command_queue_properties flags);

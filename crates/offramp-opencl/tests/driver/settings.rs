@@ -44,7 +44,8 @@ fn the_timeline_has_calls_kernels_and_copies() {
     // A range that ends in a partial group is several launches on its device.
     assert!(count("k") >= launches, "{trace}");
     assert_eq!(count("clEnqueueReadImage"), 3 * launches, "{trace}");
-    assert!(count("copy device to host") >= 3 * launches, "{trace}");
+    // The exit waits only briefly for the time of a queue's last command.
+    assert!(count("copy device to host") >= 3 * launches - 1, "{trace}");
 }
 
 #[test]
@@ -52,6 +53,12 @@ fn the_setting_checks_every_program_and_prints_the_report() {
     let mut overrun = scenario(LIBRARY, "overrun_a_buffer");
     let [_, report] = run_aloud(overrun.env("OFFRAMP_CHECK", "1"));
     assert!(report.starts_with("offramp: ") && report.contains("`p`"), "{report}");
+}
+
+#[test]
+fn without_clang_the_build_log_says_what_to_install() {
+    let log = run(scenario(LIBRARY, "build_without_clang").env("OFFRAMP_CLANG", "/nonexistent"));
+    assert!(log.contains("OFFRAMP_CLANG") && log.contains("install clang"), "{log}");
 }
 
 #[cfg(feature = "hip")]

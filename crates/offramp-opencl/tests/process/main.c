@@ -311,6 +311,19 @@ static void overrun_a_buffer(void)
     EQUAL(CL(clFinish)(job.queue), CL_OUT_OF_RESOURCES);
 }
 
+/* Needs an OFFRAMP_CLANG that names no program. */
+static void build_without_clang(void)
+{
+    const char *source = "kernel void k(void) {}";
+    open_library();
+    cl_device_id cpu = first_device(CL_DEVICE_TYPE_CPU);
+    cl_context own = MAKE(CL(clCreateContext), NULL, 1, &cpu, NULL, NULL);
+    cl_program program = MAKE(CL(clCreateProgramWithSource), own, 1, &source, NULL);
+    EQUAL(CL(clBuildProgram)(program, 0, NULL, "", NULL, NULL), CL_COMPILER_NOT_AVAILABLE);
+    OK(CL(clGetProgramBuildInfo)(program, cpu, CL_PROGRAM_BUILD_LOG, sizeof reason, reason, NULL));
+    puts(reason);
+}
+
 static void *work_often(void *job)
 {
     for (int i = 0; i < 100; i++)
@@ -380,6 +393,7 @@ int main(int argc, char **argv)
         SCENARIO(run_out_of_gpu_memory),
         SCENARIO(lose_a_gpu),
         SCENARIO(overrun_a_buffer),
+        SCENARIO(build_without_clang),
         SCENARIO(live_beside_other_drivers),
         SCENARIO(list_devices),
     };
