@@ -1,6 +1,6 @@
-//! NEON's own instructions.
+//! NEON's own instructions, and where its arithmetic differs from our IR's.
 
-use offramp_ir::{CpuOp, Inst, Op, Type};
+use offramp_ir::{BinaryOp, CpuOp, Flags, Inst, Op, Type, Value};
 
 use super::Writer;
 use super::operand::Operand;
@@ -16,8 +16,29 @@ impl Writer<'_> {
             (Op::Cpu(CpuOp::Permute), [table, indices]) if is_aarch64(self.target) => {
                 Some(self.look_up_words(inst.ty, table, indices))
             }
+            (Op::Binary(BinaryOp::FMin | BinaryOp::FMax), [x, y])
+                if is_aarch64(self.target) && !inst.flags.contains(Flags::NO_NAN) =>
+            {
+                let x_or_y = self.unless_signalling(inst.args[0], x, y);
+                let y_or_x = self.unless_signalling(inst.args[1], y, x);
+                self.arithmetic(inst, &[x_or_y, y_or_x])
+            }
             _ => None,
         }
+    }
+
+    /// `x`, which is `value`, or `other` where it may be a signalling NaN. `fminnm` and `fmaxnm`
+    /// pass over only a quiet one, which is all that arithmetic gives.
+    fn unless_signalling(&mut self, value: Value, x: &Operand, other: &Operand) -> Operand {
+        use BinaryOp::{FAdd, FDiv, FMax, FMin, FMul, FSub};
+
+        let Inst { op, ty, .. } = &self.func[value];
+        if matches!(op, Op::Binary(FAdd | FSub | FMul | FDiv | FMin | FMax) | Op::Fma | Op::MulAdd)
+        {
+            return x.clone();
+        }
+        let is_nan = self.temporary(self.ty(ty.as_bool()), format!("fcmp uno {x}, {}", x.name));
+        self.temporary(&x.ty, format!("select {is_nan}, {other}, {x}"))
     }
 
     /// Permutes one register with `tbl`, which looks up bytes.

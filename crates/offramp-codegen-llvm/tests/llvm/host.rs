@@ -196,3 +196,24 @@ fn code_for_arm_uses_neon_and_calls_no_library() {
     }
     assert!(!text.contains("\tbl\t"), "{text}");
 }
+
+#[test]
+fn a_signalling_nan_loses_to_a_number_as_a_quiet_one_does() {
+    const SIGNALLING: u32 = 0x7f80_0001;
+    let [one, two] = [1f32, 2.0].map(f32::to_bits);
+    let kernel = kernel(
+        "v5: f32x4 = load(4) v3
+        v6: f32x4 = shuffle(1 0 3 2) v5, v5
+        v7: f32x4 = fmin v5, v6
+        v8: f32x4 = fmax v5, f32x4 2.0
+        v9: f32x8 = shuffle(0 1 2 3 4 5 6 7) v7, v8
+        store(4) v4, v9",
+    );
+    for (llvm, processor) in host_configurations() {
+        let mut output = [0; 8];
+        // SAFETY: the kernel reads four words and writes eight.
+        unsafe { run(llvm, processor, &kernel, &[SIGNALLING, one, one, two], &mut output) };
+        let path = llvm.path().display();
+        assert_eq!(output, [[one; 4], [two; 4]].as_flattened(), "{path} {processor}");
+    }
+}
