@@ -50,6 +50,12 @@ BUG(async_over_end) {
     wait_group_events(1, &copy);
 }
 
+BUG(async_size_wraps) {
+    local int staged[64];
+    event_t copy = async_work_group_copy(staged, data, (size_t)bad << 62, 0); // here
+    wait_group_events(1, &copy);
+}
+
 BUG(second_result_past_end) {
     sincos((float)ITEM, (global float *)data + ITEM + 119 * SLIP); // here
 }

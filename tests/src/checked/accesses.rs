@@ -76,6 +76,7 @@ bugs! {
     atomic_past_end: [SLIPS, "atomically updates 4 bytes at offset 1024 of argument 0"],
     copy_over_end: [SLIPS, "reads 640 bytes at offset 388 of argument 0"],
     async_over_end: ["out-of-bounds read", "of argument 0 (`data`), which has 1024 bytes"],
+    async_size_wraps: ["out-of-bounds"],
     second_result_past_end: [SLIPS, "writes 4 bytes at offset 1024 of argument 0"],
     endless_search: [SLIPS, "reads 4 bytes at offset 1024 of argument 0"],
     misaligned: ["misaligned write", SLIPS, "at offset 550", "not a multiple of 4"],

@@ -58,6 +58,21 @@ fn an_untraced_write_may_be_to_any_buffer_whose_address_escapes() {
 }
 
 #[test]
+fn images_of_integers_are_found() {
+    let text = r#"kernel @k(counts: global*, colors: global*, labels: global*) {
+        arg image(1d read_only) "counts" "image1d_t" read_only
+        arg image(1d read_only) "colors" "image1d_t" read_only
+        arg image(1d write_only) "labels" "image1d_t" write_only
+    entry:
+        count: i32x4 = image(read 1d read_only) counts, i32 0
+        color: f32x4 = image(read 1d read_only) colors, i32 0
+        image(write 1d write_only) labels, i32 0, count
+        return
+    }"#;
+    assert_eq!(program(text).unwrap().survey(0).unwrap().integer_texels, [true, false, true]);
+}
+
+#[test]
 fn safe_mode_refuses_what_only_the_compiler_may_use() {
     let bodies = [
         "record: global* = argument(32)\n store(8) record, i64 0",

@@ -11,18 +11,15 @@ pub(super) fn count_trips(
     barriers: &[(Block, Value)],
 ) -> FxHashMap<Value, Vec<Value>> {
     let structure = Structure::new(func);
-    let loops = &structure.loops;
     let mut counters = FxHashMap::default();
     let mut counter = |id: usize| {
         let add = || is_counted(func, &structure, id).then(|| add_counter(func, &structure, id));
         *counters.entry(id).or_insert_with(add)
     };
-    let around =
-        |block| std::iter::successors(loops.innermost(block), |&id| loops.all()[id].parent);
-    barriers
-        .iter()
-        .map(|&(block, barrier)| (barrier, around(block).filter_map(&mut counter).collect()))
-        .collect()
+    let counted = |&(block, barrier): &(Block, Value)| {
+        (barrier, structure.loops.around(block).filter_map(&mut counter).collect())
+    };
+    barriers.iter().map(counted).collect()
 }
 
 /// Whether each trip steps a variable and passes a way out. Any other loop may be two of the
