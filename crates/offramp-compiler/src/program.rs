@@ -39,6 +39,7 @@ pub struct Program {
     digest: OnceLock<Key>,
     /// For each kernel.
     surveys: Vec<OnceLock<Result<Survey>>>,
+    along_y: Vec<OnceLock<bool>>,
 }
 
 impl Program {
@@ -55,7 +56,8 @@ impl Program {
                 ids.iter().map(|&id| Signature::new(&module, id)).collect::<Result<_>>()?;
             let variables = Variables::new(&module)?;
             let surveys = ids.iter().map(|_| OnceLock::new()).collect();
-            Ok(Self { module, ids, kernels, variables, digest: OnceLock::new(), surveys })
+            let along_y = ids.iter().map(|_| OnceLock::new()).collect();
+            Ok(Self { module, ids, kernels, variables, digest: OnceLock::new(), surveys, along_y })
         })
     }
 
@@ -88,6 +90,14 @@ impl Program {
             Ok(check::survey(&module))
         };
         self.surveys[kernel].get_or_init(|| contain(survey)).as_ref().map_err(Error::clone)
+    }
+
+    /// Whether a kernel seems to walk through memory along y, as `a[x * n + y]` does. False if there
+    /// is no such kernel or it cannot be compiled.
+    pub fn walks_along_y(&self, kernel: usize) -> bool {
+        let guess = || Ok(ir::walks_along_y(&self.flatten(self.id(kernel)?)?[ROOT]));
+        let known = self.along_y.get(kernel);
+        known.is_some_and(|known| *known.get_or_init(|| contain(guess).unwrap_or(false)))
     }
 
     fn id(&self, kernel: usize) -> Result<FuncId> {

@@ -49,6 +49,7 @@ pub use ext::ExtOp;
 pub use fold::fold_lane;
 pub use function::{Block, BlockData, Flags, Function, Inst, Loc, Value};
 pub use host::op::CpuOp;
+pub use host::walks_along_y;
 pub use link::link;
 pub use module::{
     Access, ArgInfo, ArgKind, FuncId, Global, GlobalId, KernelInfo, Linkage, Module, Qualifiers,

@@ -10,6 +10,7 @@
 mod abi;
 mod arrays;
 mod body;
+mod direction;
 mod group;
 mod ids;
 pub(crate) mod op;
@@ -17,6 +18,7 @@ mod regions;
 mod storage;
 
 pub(crate) use abi::lower_group_operations;
+pub use direction::walks_along_y;
 pub(crate) use ids::{LINEAR_AXIS, SUB_GROUP_AXIS};
 
 use crate::{Flags, Function, Op, Target, passes};

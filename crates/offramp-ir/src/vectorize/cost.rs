@@ -19,7 +19,7 @@ const MAX_CHAINED_SIZE: usize = 48;
 /// The most registers that a scalar may span beside packed vectors.
 const MAX_PACKED_UNROLL: u32 = 2;
 /// More scattered accesses than this keep a loop busy, even if each waits for the trip before.
-const MAX_CHASING: usize = 2;
+const MAX_CHASING: usize = 4;
 /// The registers left for what a loop computes along the way.
 const TEMPORARY_REGISTERS: u64 = 6;
 /// A body without loops is unrolled once if its size is within this: long enough to wait on its
@@ -32,6 +32,10 @@ const MANY_REGISTERS: u32 = 32;
 const MAX_WHOLE_GROUP_SIZE: usize = 2560;
 /// What each lane of a gather, scatter or atomic costs, in instructions.
 const SCATTERED_COST: u64 = 2;
+/// What a shuffle of packed vectors costs: fewer units do it, and it lengthens a chain.
+const SHUFFLE_COST: u64 = 2;
+/// What an instruction costs besides if its values are spilled: a load and a store.
+const SPILL_COST: u64 = 2;
 /// How much dearer an instruction is in a loop that lanes leave at different times.
 const IDLING: u64 = 2;
 /// The same for a scattered access: data that is scattered tends to come in runs of any length.
@@ -106,20 +110,21 @@ impl Plan {
     /// About how many instructions a work-item takes, with those that spill registers.
     pub(super) fn item_cost(&self, target: &Target) -> f64 {
         let lanes = u32::from(self.tile.lanes());
-        let spills = self.live_bytes().into_iter().map(|(block, value, live)| {
-            let is_short = registers(live * lanes, target) > free_registers(target);
-            let is_moved = is_short && self.takes_vector(value) && !is_free(&self.body, value);
-            let moves =
-                if is_moved { registers(self.body.ty(value).bytes() * lanes, target) } else { 0 };
-            weight(&self.divergence.loops, block) * moves
-        });
-        (self.cost(target) + spills.sum::<u64>()) as f64 / f64::from(lanes)
+        let spills = |(block, value, live): (Block, Value, u32)| {
+            let needed = registers(live * lanes, target);
+            let share = needed.saturating_sub(free_registers(target)) as f64 / needed as f64;
+            let cost = weight(&self.divergence.loops, block) * self.instruction_cost(value, target);
+            share * (SPILL_COST * cost) as f64
+        };
+        let spills: f64 = self.live_bytes().into_iter().map(spills).sum();
+        (self.cost(target) as f64 + spills) / f64::from(lanes)
     }
 
     /// How many work-items to pack: enough to hide latencies, and few enough for the registers.
     pub(super) fn packed_width(&self, target: &Target) -> u32 {
         let varying = self.body.placed().filter(|&value| self.takes_vector(value));
-        let widest = varying.map(|value| self.body.ty(value).bytes()).max();
+        let computed = varying.filter(|&value| !packed::moves_components(&self.body[value].op));
+        let widest = computed.map(|value| self.body.ty(value).bytes()).max();
         let most_live = self.live_bytes().into_iter().map(|(.., live)| live).max();
         let fitting = |registers: u64, bytes: Option<u32>| {
             registers as u32 * target.vector_bits / 8 / bytes.unwrap_or(0).max(1)
@@ -152,7 +157,9 @@ impl Plan {
         let whole = registers(data.bytes() * u32::from(self.tile.lanes()), target);
         let parts = u64::from(data.lanes);
         match (self.pattern(value), &inst.op) {
-            (Some(Pattern::Strided { step }), _) if self.packs && step == data.lanes => whole,
+            (Some(Pattern::Strided { step }), _) if step == data.lanes => {
+                whole * if self.packs { 1 } else { 1 + u64::from(step.ilog2()) }
+            }
             (Some(Pattern::Scattered | Pattern::Spaced { .. } | Pattern::Shared), _)
                 if self.packs && data.is_vector() =>
             {
@@ -162,7 +169,7 @@ impl Plan {
                 let bytes = inst.args.iter().map(|&arg| self.body.ty(arg).bytes()).max();
                 let read = registers(bytes.unwrap_or(0) * u32::from(self.tile.lanes()), target);
                 let sources = if *op == Op::Build { parts } else { 1 };
-                whole.max(read) * sources
+                SHUFFLE_COST * whole.max(read) * sources
             }
             (Some(Pattern::Scattered), _) if data.bytes() > MAX_OWN_BYTES => {
                 SCATTERED_COST * lanes * parts

@@ -1,6 +1,6 @@
 //! Decides whether to vectorise a body, and how wide.
 
-use super::memory::Pattern;
+use super::memory::{Pattern, data_type};
 use super::stream::Streaming;
 use super::{Counter, Divergence, Items, Lanes, Tile, conditions, flow, packed, prefetch, runs};
 use crate::legalize::{Accesses, scalarize};
@@ -21,6 +21,8 @@ const MAX_GROUP_REGISTERS: u32 = 64;
 const MASKED_REGISTER_BITS: u32 = 512;
 /// The largest body that is emitted a second time, without masks.
 const MAX_COPIED_INSTRUCTIONS: usize = 400;
+/// Packed vectors must cost less than this share of the usual ones, which have more chains in flight.
+const MAX_PACKED_COST_SHARE: f64 = 0.9;
 
 const TANGLED: &str = "its control flow is too tangled";
 
@@ -63,8 +65,9 @@ pub(crate) fn plan(
     if let Some(&(_, reason)) = obstacles.iter().find(|obstacle| obstacle.0) {
         return Err(reason);
     }
-    let is_cheaper =
-        |new: &Draft, old: &Draft| new.plan.item_cost(target) < old.plan.item_cost(target);
+    let is_cheaper = |new: &Draft, old: &Draft| {
+        new.plan.item_cost(target) < MAX_PACKED_COST_SHARE * old.plan.item_cost(target)
+    };
     let draft = match (by_components(body, group_size, target), packed(body, group_size, target)) {
         (Ok(usual), Some(packed)) if is_cheaper(&packed, &usual) => packed,
         (Err(_), Some(packed)) => packed,
@@ -148,7 +151,7 @@ fn by_components(
     let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
     let mut draft = Draft::new(body, false, fit(natural, natural, row), target)?;
     if let Some(merged) = runs::merge(&draft.source, &draft.plan) {
-        draft.source = merged;
+        draft.source = prepare(&merged, false);
         draft.renew().ok_or(TANGLED)?;
     }
     if conditions::separate(&mut draft.source, &draft.plan) {
@@ -167,6 +170,15 @@ fn packed(body: &Function, group_size: Option<[u32; 3]>, target: &Target) -> Opt
     }
     let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
     let mut draft = Draft::new(body, true, fit(natural, natural, row), target).ok()?;
+    // A work-item that fills registers from memory of its own does that best alone.
+    let is_alone = |value: Value| {
+        let Draft { plan, .. } = &draft;
+        plan.pattern(value).is_some_and(Pattern::is_lane_by_lane)
+            && data_type(&plan.body, value).bytes() * 8 >= target.vector_bits
+    };
+    if draft.plan.in_loops().any(is_alone) {
+        return None;
+    }
     let wanted = draft.plan.packed_width(target);
     draft.plan = Plan::new(&draft.source, fit(wanted, natural.min(wanted), row), 1, true)?;
     Some(draft)
@@ -318,12 +330,23 @@ impl Plan {
         blocks.flat_map(|&block| self.body[block].insts.iter().copied())
     }
 
-    /// Whether there may be a lock, which lanes in lockstep would never hand over.
+    /// Whether there may be a lock, which lanes in lockstep would never hand over. An atomic is none
+    /// if its result only says where to store, as when work-items append to a list.
     fn may_wait_for_others(&self) -> bool {
-        let uses = self.body.use_counts();
-        self.in_loops().any(|value| match self.body[value].op {
-            Op::Atomic(..) => uses[value.index()] > 0,
-            _ => false,
-        })
+        let body = &self.body;
+        let deciding = |value: Value| match body[value].op {
+            Op::Store { .. } => &body[value].args[1..],
+            _ if body[value].has_effect() => &body[value].args[..],
+            _ => &[],
+        };
+        let mut pending: Vec<Value> = body.placed().flat_map(deciding).copied().collect();
+        let mut decides = vec![false; body.value_count()];
+        while let Some(value) = pending.pop() {
+            if !std::mem::replace(&mut decides[value.index()], true) {
+                pending.extend_from_slice(&body[value].args);
+            }
+        }
+        let is_atomic = |value: Value| matches!(body[value].op, Op::Atomic(..));
+        self.in_loops().any(|value| is_atomic(value) && decides[value.index()])
     }
 }

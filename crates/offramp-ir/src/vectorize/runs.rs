@@ -7,8 +7,8 @@ use super::Plan;
 use super::memory::{MAX_OWN_BYTES, Pattern, data_type};
 use crate::{BinaryOp, CastOp, Flags, Function, Op, Type, Value, gpu, passes};
 
-/// Smaller scattered elements take longer to transpose than to access.
-const MIN_SCATTERED_BYTES: u32 = 4;
+/// Smaller scattered elements merge into one word, which is cheap to take apart.
+const WORD_BYTES: u32 = 4;
 /// The trips of an unrolled loop, with the most instructions that the loop may have.
 const UNROLLING: (u64, usize) = (4, 60);
 /// How many instructions deep an address is followed.
@@ -46,10 +46,9 @@ fn longest_run(plan: &Plan, value: Value) -> u32 {
         _ if ty.is_vector() || ty.is_ptr() => 0,
         // A longer run would overlap the next work-item's.
         Pattern::Strided { step } => step.into(),
-        _ if pattern.is_lane_by_lane() && ty.bytes() >= MIN_SCATTERED_BYTES => {
-            MAX_OWN_BYTES / ty.bytes()
-        }
-        _ => 0,
+        _ if !pattern.is_lane_by_lane() => 0,
+        _ if ty.bytes() < WORD_BYTES => WORD_BYTES / ty.bytes(),
+        _ => MAX_OWN_BYTES / ty.bytes(),
     }
 }
 

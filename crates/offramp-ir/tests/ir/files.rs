@@ -7,7 +7,9 @@
 use std::path::Path;
 
 use offramp_ir::check::Mode;
-use offramp_ir::{Arch, Function, Module, Result, Target, Vectors, parse, passes, verify};
+use offramp_ir::{
+    Arch, Function, Module, Result, Target, Vectors, parse, passes, verify, walks_along_y,
+};
 
 use crate::{host, lower_checking};
 
@@ -58,6 +60,11 @@ fn output(text: &str) -> Result<String> {
             "lower-gpu" => return lowered_text(&module, None, &gpu, check),
             "lower-host" => return lowered_text(&module, None, &host(0), check),
             "vectorize" => return lowered_text(&module, Some([64, 1, 1]), &host(256), check),
+            "vectorize-square" => return lowered_text(&module, Some([8, 8, 1]), &host(256), check),
+            "walks-along-y" => {
+                let verdict = |func: &Function| format!("{}: {}\n", func.name, walks_along_y(func));
+                return Ok(module.functions.iter().map(verdict).collect());
+            }
             "inline" => passes::inline_calls(&mut module, offramp_ir::FuncId(0))?,
             _ => module
                 .functions

@@ -12,6 +12,9 @@ const USUAL_GROUP_SIZE: u32 = 256;
 /// A small range gets smaller groups, down to this size, so that each compute unit has several.
 const SMALLEST_CHOSEN_GROUP: u64 = 64;
 const GROUPS_PER_UNIT: u64 = 4;
+/// The width of a group that is chosen to be long in y, and the least range in y that gets one.
+const TALL_GROUP_WIDTH: u32 = 4;
+const TALL_RANGE: u64 = 16;
 
 /// The work-items of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,17 +53,26 @@ impl Range {
 
     /// For a portable kernel: the group size that was asked for, or that the kernel requires, or
     /// one that keeps the device busy. It divides the range if it `must`, or if that costs little.
+    /// It is long in x, unless the range has many rows and `prefers_y` says so.
     #[inline]
-    pub(super) fn exact_group_for(&self, kernel: &Kernel, must: bool) -> [u32; 3] {
+    pub(super) fn exact_group_for(
+        &self,
+        kernel: &Kernel,
+        must: bool,
+        prefers_y: impl FnOnce() -> bool,
+    ) -> [u32; 3] {
         self.group.or(kernel.required_group_size()).unwrap_or_else(|| {
             let info = kernel.device().info();
             let items = self.items.into_iter().fold(1, u64::saturating_mul);
             let share = items / (GROUPS_PER_UNIT * u64::from(info.compute_units));
             let most = USUAL_GROUP_SIZE.min(info.max_group_size);
             let mut room = 1 << share.max(SMALLEST_CHOSEN_GROUP).min(most.into()).ilog2();
+            let mut extents = info.max_group_extent;
+            if self.items[1] >= TALL_RANGE && prefers_y() {
+                extents[0] = TALL_GROUP_WIDTH;
+            }
             std::array::from_fn(|axis| {
-                let size =
-                    size_along(self.items[axis], info.max_group_extent[axis].min(room), must);
+                let size = size_along(self.items[axis], extents[axis].min(room), must);
                 room /= size;
                 size
             })

@@ -194,8 +194,13 @@ impl Portable {
     #[inline]
     fn plan(&self, index: usize, kernel: &Kernel, range: &Range) -> Result<Option<Plan>> {
         let declared = &self.compiled.kernels()[index];
-        let group =
-            range.exact_group_for(kernel, declared.info.uniform_groups && declared.sees_groups);
+        let must_divide = declared.info.uniform_groups && declared.sees_groups;
+        let prefers_y = || {
+            self.generator.target.is_host()
+                && !declared.sees_groups
+                && self.compiled.walks_along_y(index)
+        };
+        let group = range.exact_group_for(kernel, must_divide, prefers_y);
         range::check_group(kernel, group)?;
         if range.items.contains(&0) {
             return Ok(None);
