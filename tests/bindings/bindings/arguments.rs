@@ -70,6 +70,8 @@ fn slices_are_arguments_and_bound_the_kernel() {
     let error = scale(2, result.slice_mut(1..2)).unwrap_err();
     assert!(matches!(error, Error::KernelFault(_)), "{error}");
     assert!(error.to_string().contains("kernels/arguments.cl:15"), "{error}");
+    // As a `main` that returns it shows it.
+    assert_eq!(format!("{error:?}"), format!("KernelFault: {error}"));
     assert_eq!(queue.download(&result).unwrap(), [0.0, 3.0, 0.0]);
 }
 
