@@ -13,6 +13,7 @@ mod slots;
 mod spaces;
 mod unroll;
 
+pub(crate) use dead_code::needed_by;
 pub use dead_code::remove_dead_code;
 pub use flow::simplify_flow;
 pub(crate) use forward::forward_lanes;

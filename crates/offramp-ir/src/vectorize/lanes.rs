@@ -17,7 +17,8 @@ enum Source {
     Computed(Value, Vec<Source>),
 }
 
-fn spill(b: &mut Builder<'_>, vector: Value) -> Value {
+/// A new slot that holds `vector`.
+pub(super) fn spill(b: &mut Builder<'_>, vector: Value) -> Value {
     let ty = b.ty(vector);
     let slot = b.slot(ty.bytes().into(), ty.lane_bytes());
     b.store(slot, vector, ty.lane_bytes());
@@ -25,7 +26,7 @@ fn spill(b: &mut Builder<'_>, vector: Value) -> Value {
 }
 
 /// Lane `lane` of the vectors in `slots`, as the components of a `ty`.
-fn fetch(b: &mut Builder<'_>, slots: &[Value], ty: Type, lane: Value) -> Value {
+pub(super) fn fetch(b: &mut Builder<'_>, slots: &[Value], ty: Type, lane: Value) -> Value {
     let component = |&slot: &Value| {
         let address = b.ptr_index(slot, lane, ty.lane_bytes().into());
         b.load(ty.element(), address, ty.lane_bytes())
@@ -145,7 +146,7 @@ impl Vectorizer<'_> {
         })
     }
 
-    fn each_active_lane(&mut self, run: impl Fn(&mut Self, Value)) -> Vec<Value> {
+    pub(super) fn each_active_lane(&mut self, run: impl Fn(&mut Self, Value)) -> Vec<Value> {
         let active = self.bits(self.mask);
         self.repeat_until(active, 0, |this, left| {
             let lane = this.b.unary(UnaryOp::Ctz, left);

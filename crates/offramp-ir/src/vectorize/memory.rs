@@ -310,7 +310,7 @@ impl Vectorizer<'_> {
     /// Simplification later finds a common base and narrower indices.
     pub(super) fn scattered(&mut self, access: &Access) -> Vec<Value> {
         if self.packs && access.ty.is_vector() {
-            return self.packed_apart(access);
+            return self.packed_in_turn(access);
         }
         let pointers = self.get(access.pointer, Form::Vector(0));
         let indices = self.b.constant(Type::I64.with_lanes(self.width), 0);

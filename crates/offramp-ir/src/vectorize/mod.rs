@@ -1,7 +1,7 @@
 //! Runs several work-items at once, one in each lane of a vector.
 //!
 //! [`divergence`] finds which values and branches differ between neighbours ([`shape`], [`guess`]),
-//! and [`plan`] picks a width by its [`cost`] or says why not. [`flow`] then emits the blocks under
+//! and [`plan`] picks a [`width`] by its [`cost`] or says why not. [`flow`] then emits the blocks under
 //! masks, with [`values`] for arithmetic, [`guards`] for what is only likely, and [`memory`] and
 //! [`lanes`] for accesses. What all lanes agree on stays scalar, and a block that no lane wants is
 //! skipped. [`runs`], [`conditions`] and [`prefetch`] improve a body before that; [`window`] and
@@ -27,6 +27,7 @@ mod runs;
 mod shape;
 mod stream;
 mod values;
+mod width;
 mod window;
 
 pub(crate) use columns::plan_along_columns;

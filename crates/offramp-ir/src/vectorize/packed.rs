@@ -4,9 +4,10 @@
 //! every access and takes sixteen registers for one value. Packed, the values lie as they do in
 //! memory and a few work-items fill the registers, but each move of a component is a shuffle.
 
+use super::lanes::{fetch, spill};
 use super::memory::{Access, concatenate};
 use super::values::{Form, Vectorizer};
-use crate::{CastOp, Function, Op, Type, Value};
+use crate::{CastOp, Function, Op, Value};
 
 /// Whether `body` calculates with vectors, and does nothing with them that cannot be packed.
 pub(super) fn is_possible(body: &Function) -> bool {
@@ -72,34 +73,50 @@ impl Vectorizer<'_> {
         }
     }
 
-    /// Accesses the vector of each active lane in turn.
+    /// Accesses each lane's vector, wherever it is.
     pub(super) fn packed_apart(&mut self, access: &Access) -> Vec<Value> {
-        let pointers = self.get(access.pointer, Form::Vector(0));
+        let everyone = self.all_active();
+        self.either(
+            everyone,
+            |this| this.packed_unrolled(access),
+            |this| this.packed_in_turn(access),
+        )
+    }
+
+    fn packed_unrolled(&mut self, access: &Access) -> Vec<Value> {
+        let (pointers, count) = (self.get(access.pointer, Form::Vector(0)), access.ty.lanes);
         let mut loaded = Vec::new();
         for lane in 0..self.width {
-            let active = |this: &mut Self| {
-                let pointer = this.b.extract(pointers, lane);
-                this.access_own(access, pointer, lane)
-            };
-            let idle = |this: &mut Self| this.nothing_loaded(access);
-            let is_active = match self.b.func.as_const(self.mask) {
-                Some(bits) => self.b.constant(Type::I1, bits),
-                None => self.b.extract(self.mask, lane),
-            };
-            loaded.extend(self.either(is_active, active, idle));
+            let pointer = self.b.extract(pointers, lane);
+            if let Some(&all) = access.data.first() {
+                let own = Vec::from_iter(lane * count..(lane + 1) * count);
+                let own = self.b.shuffle(all, all, &own);
+                self.b.store(pointer, own, access.align);
+            } else {
+                loaded.push(self.load_one(access, pointer));
+            }
         }
         if loaded.is_empty() { loaded } else { vec![concatenate(&mut self.b, loaded)] }
     }
 
-    fn access_own(&mut self, access: &Access, pointer: Value, lane: u16) -> Vec<Value> {
-        let Some(&all) = access.data.first() else { return vec![self.load_one(access, pointer)] };
-        let count = access.ty.lanes;
-        let own = self.b.shuffle(all, all, &Vec::from_iter(lane * count..(lane + 1) * count));
-        self.b.store(pointer, own, access.align);
-        Vec::new()
-    }
-
-    fn nothing_loaded(&mut self, access: &Access) -> Vec<Value> {
-        access.data.is_empty().then(|| self.b.constant(access.ty, 0)).into_iter().collect()
+    /// The same in a loop over the active lanes, with their vectors on the stack.
+    pub(super) fn packed_in_turn(&mut self, access: &Access) -> Vec<Value> {
+        let (ty, is_load) = (access.ty, access.data.is_empty());
+        let (all, align) = (ty.with_lanes(ty.lanes * self.width), ty.lane_bytes());
+        let pointers = self.get(access.pointer, Form::Vector(0));
+        let data = access.data.first().copied().unwrap_or_else(|| self.b.constant(all, 0));
+        let [pointers, vectors] = [pointers, data].map(|each| spill(&mut self.b, each));
+        self.each_active_lane(|this, lane| {
+            let pointer = fetch(&mut this.b, &[pointers], this.body.ty(access.pointer), lane);
+            let own = this.b.ptr_index(vectors, lane, ty.bytes().into());
+            if is_load {
+                let loaded = this.load_one(access, pointer);
+                this.b.store(own, loaded, align);
+            } else {
+                let stored = this.b.load(ty, own, align);
+                this.b.store(pointer, stored, access.align);
+            }
+        });
+        Vec::from_iter(is_load.then(|| self.b.load(all, vectors, align)))
     }
 }

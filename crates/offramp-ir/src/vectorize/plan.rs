@@ -181,7 +181,7 @@ fn packed(body: &Function, group_size: Option<[u32; 3]>, target: &Target) -> Opt
     }
     let wanted = draft.plan.packed_width(target);
     draft.plan = Plan::new(&draft.source, fit(wanted, natural.min(wanted), row), 1, true)?;
-    Some(draft)
+    (draft.plan.size(target) <= MAX_INSTRUCTIONS as u64).then_some(draft)
 }
 
 /// Plans a body whose lanes must be the sub-group `tile`, whatever that costs.
@@ -339,13 +339,7 @@ impl Plan {
             _ if body[value].has_effect() => &body[value].args[..],
             _ => &[],
         };
-        let mut pending: Vec<Value> = body.placed().flat_map(deciding).copied().collect();
-        let mut decides = vec![false; body.value_count()];
-        while let Some(value) = pending.pop() {
-            if !std::mem::replace(&mut decides[value.index()], true) {
-                pending.extend_from_slice(&body[value].args);
-            }
-        }
+        let decides = passes::needed_by(body, body.placed().flat_map(deciding).copied().collect());
         let is_atomic = |value: Value| matches!(body[value].op, Op::Atomic(..));
         self.in_loops().any(|value| is_atomic(value) && decides[value.index()])
     }

@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Plan;
-use super::memory::Pattern;
+use super::memory::{CACHE_LINE, Pattern};
 use crate::{
     BinaryOp, Block, Builder, CpuOp, Function, IntCmp, Op, Register, Space, Type, Value, cfg,
 };
@@ -25,7 +25,7 @@ const MANY_STREAMS: usize = 8;
 const NEARBY_BYTES: i64 = 128;
 /// How many instructions deep an address is followed.
 const MAX_DEPTH: u32 = 12;
-const LAST_BYTE_OF_LINE: i64 = 63;
+const LAST_BYTE_OF_LINE: i64 = CACHE_LINE as i64 - 1;
 
 /// A parameter of a body that counts the trips of a loop with barriers.
 #[derive(Clone, Copy)]
@@ -140,7 +140,7 @@ fn stream(func: &Function, pointer: Value) -> (Value, i64) {
 }
 
 /// The values that an address is calculated from.
-pub(super) struct Sources(pub Vec<Value>);
+pub(super) struct Sources(Vec<Value>);
 
 impl Sources {
     pub(super) fn of(func: &Function, pointer: Value) -> Self {
