@@ -1,9 +1,13 @@
 //! Estimates of what a plan costs.
 
+use rustc_hash::FxHashMap;
+
 use super::memory::{MAX_OWN_BYTES, Pattern};
 use super::{Plan, combine, packed};
-use crate::{BinaryOp, Block, CastOp, Function, Op, Target, Type, Value, cfg, passes};
+use crate::{BinaryOp, Block, CastOp, Function, Op, Scalar, Target, Type, Value, cfg, passes};
 
+/// The instructions that can be in flight: two units that each take four cycles.
+pub(super) const MAX_CHAINS: u64 = 8;
 /// The registers left for what a loop computes along the way.
 const TEMPORARY_REGISTERS: u64 = 6;
 /// What each lane of a gather, scatter or atomic costs, in instructions.
@@ -83,7 +87,7 @@ impl Plan {
         self.cost(target) * others <= other.cost(target) * own
     }
 
-    /// About how many instructions a work-item takes, with those that spill registers.
+    /// About how many instructions a work-item takes, with spills and the time that it waits.
     pub(super) fn item_cost(&self, target: &Target) -> f64 {
         let lanes = u32::from(self.tile.lanes());
         let spills = |(block, value, live): (Block, Value, u32)| {
@@ -93,7 +97,29 @@ impl Plan {
             share * (SPILL_COST * cost) as f64
         };
         let spills: f64 = self.live_bytes().into_iter().map(spills).sum();
-        (self.cost(target) as f64 + spills) / f64::from(lanes)
+        let waits = (0..self.divergence.loops.all().len()).map(|id| self.waiting(id, target));
+        ((self.cost(target) + waits.sum::<u64>()) as f64 + spills) / f64::from(lanes)
+    }
+
+    /// How many more instructions the loop `id` could run while each trip waits for the one before.
+    fn waiting(&self, id: usize, target: &Target) -> u64 {
+        let (body, loops) = (&self.body, &self.divergence.loops);
+        let header = loops.all()[id].header;
+        if !loops.all()[id].is_innermost {
+            return 0;
+        }
+        let carried = body.phis(header).iter().filter(|&&phi| self.takes_vector(phi));
+        let mut depths: FxHashMap<Value, u64> = carried.map(|&phi| (phi, 0)).collect();
+        let mut work = 0;
+        for &value in loops.blocks(id).iter().flat_map(|&block| &body[block].insts) {
+            let cost = self.instruction_cost(value, target);
+            work += cost;
+            if let Some(&depth) = body[value].args.iter().filter_map(|arg| depths.get(arg)).max() {
+                depths.entry(value).or_insert(depth + cost.min(1));
+            }
+        }
+        let longest = depths.into_values().max().unwrap_or(0);
+        weight(loops, header) * (longest * MAX_CHAINS).saturating_sub(work)
     }
 
     /// About how many instructions the plan has.
@@ -122,7 +148,13 @@ impl Plan {
         let (inst, lanes) = (&self.body[value], u64::from(self.tile.lanes()));
         let data =
             if let Op::Store { .. } = inst.op { self.body.ty(inst.args[1]) } else { inst.ty };
-        let whole = registers(data.bytes() * u32::from(self.tile.lanes()), target);
+        // Long vectors are split into as many lanes as a register has words, however narrow they are.
+        let bytes = data.bytes().max(if data.is_vector() {
+            data.with_scalar(Scalar::I32).bytes()
+        } else {
+            0
+        });
+        let whole = registers(bytes * u32::from(self.tile.lanes()), target);
         let parts = u64::from(data.lanes);
         match (self.pattern(value), &inst.op) {
             (Some(Pattern::Strided { step }), _) if step == data.lanes => {

@@ -7,10 +7,17 @@
 use super::lanes::{fetch, spill};
 use super::memory::{Access, concatenate};
 use super::values::{Form, Vectorizer};
-use crate::{CastOp, Function, Op, Value};
+use crate::{CastOp, Function, Op, Type, Value};
 
-/// Whether `body` calculates with vectors, and does nothing with them that cannot be packed.
-pub(super) fn is_possible(body: &Function) -> bool {
+/// Whether `body` calculates with vectors, and does nothing with them that cannot be packed into
+/// registers of `natural` words.
+pub(super) fn is_possible(body: &Function, natural: u32) -> bool {
+    // A vector that fits a word is better off as one. Narrow lanes are split as if they were words.
+    let suits = |ty: Type| {
+        let is_narrow = !ty.is_bool() && ty.bits() < u32::BITS;
+        let is_awkward = ty.bytes() <= Type::I32.bytes() || u32::from(ty.lanes) > natural;
+        ty.lanes.is_power_of_two() && !ty.is_ptr() && !(is_narrow && is_awkward)
+    };
     let can_pack = |value: Value| {
         let inst = &body[value];
         let types = inst.args.iter().map(|&arg| body.ty(arg)).chain([inst.ty]);
@@ -19,7 +26,7 @@ pub(super) fn is_possible(body: &Function) -> bool {
             || matches!(inst.op, Op::Phi(_) | Op::Load { .. } | Op::Store { .. })
             || inst.op == Op::Cast(CastOp::Bitcast);
         let mut vectors = types.filter(|ty| ty.is_vector());
-        vectors.all(|ty| is_known && ty.lanes.is_power_of_two() && !ty.is_ptr())
+        vectors.all(|ty| is_known && suits(ty))
     };
     body.placed().any(|value| body.ty(value).is_vector()) && body.placed().all(can_pack)
 }

@@ -1,6 +1,6 @@
 //! Decides whether to vectorise a body, and how wide.
 
-use super::memory::{Pattern, data_type};
+use super::memory::Pattern;
 use super::stream::Streaming;
 use super::{Counter, Divergence, Items, Lanes, Tile, conditions, flow, packed, prefetch, runs};
 use crate::legalize::{Accesses, scalarize};
@@ -21,7 +21,7 @@ const MAX_GROUP_REGISTERS: u32 = 64;
 const MASKED_REGISTER_BITS: u32 = 512;
 /// The largest body that is emitted a second time, without masks.
 const MAX_COPIED_INSTRUCTIONS: usize = 400;
-/// Packed vectors must cost less than this share of the usual ones, which have more chains in flight.
+/// Packed vectors must cost less than this share of the usual ones.
 const MAX_PACKED_COST_SHARE: f64 = 0.9;
 
 const TANGLED: &str = "its control flow is too tangled";
@@ -65,15 +65,20 @@ pub(crate) fn plan(
     if let Some(&(_, reason)) = obstacles.iter().find(|obstacle| obstacle.0) {
         return Err(reason);
     }
-    let is_cheaper = |new: &Draft, old: &Draft| {
-        new.plan.item_cost(target) < MAX_PACKED_COST_SHARE * old.plan.item_cost(target)
+    let is_cheaper = |new: &Plan, old: &Plan| {
+        new.item_cost(target) < MAX_PACKED_COST_SHARE * old.item_cost(target)
     };
     let draft = match (by_components(body, group_size, target), packed(body, group_size, target)) {
-        (Ok(usual), Some(packed)) if is_cheaper(&packed, &usual) => packed,
+        (Ok(usual), Some(packed)) if is_cheaper(&packed.plan, &usual.plan) => packed,
         (Err(_), Some(packed)) => packed,
         (usual, _) => usual?,
     };
     draft.finish(counters, group_size, target).ok_or(TANGLED)
+}
+
+/// Whether a masked access is about as fast as a plain one.
+pub(super) fn has_masks(target: &Target) -> bool {
+    target.vector_bits >= MASKED_REGISTER_BITS
 }
 
 /// A plan, and the body that it was made from.
@@ -132,7 +137,7 @@ impl Draft {
             self.renew()?;
         }
         Some(Plan {
-            avoids_masks: target.vector_bits < MASKED_REGISTER_BITS
+            avoids_masks: !has_masks(target)
                 && self.plan.body.placed().count() <= MAX_COPIED_INSTRUCTIONS,
             permutes: target.cpu_ops.contains(&CpuOp::Permute)
                 && u32::from(self.plan.tile.lanes()) == target.vector_bits / 32,
@@ -150,7 +155,7 @@ fn by_components(
 ) -> Result<Draft, &'static str> {
     let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
     let mut draft = Draft::new(body, false, fit(natural, natural, row), target)?;
-    if let Some(merged) = runs::merge(&draft.source, &draft.plan) {
+    if let Some(merged) = runs::merge(&draft.source, &draft.plan, target) {
         draft.source = prepare(&merged, false);
         draft.renew().ok_or(TANGLED)?;
     }
@@ -165,18 +170,12 @@ fn by_components(
 
 /// The best plan that keeps the body's vectors [`packed`], if there is one.
 fn packed(body: &Function, group_size: Option<[u32; 3]>, target: &Target) -> Option<Draft> {
-    if !packed::is_possible(body) {
+    let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
+    if !packed::is_possible(body, natural) {
         return None;
     }
-    let (natural, row) = (target.vector_bits / 32, group_size.map(|size| size[0]));
     let mut draft = Draft::new(body, true, fit(natural, natural, row), target).ok()?;
-    // A work-item that fills registers from memory of its own does that best alone.
-    let is_alone = |value: Value| {
-        let Draft { plan, .. } = &draft;
-        plan.pattern(value).is_some_and(Pattern::is_lane_by_lane)
-            && data_type(&plan.body, value).bytes() * 8 >= target.vector_bits
-    };
-    if draft.plan.in_loops().any(is_alone) {
+    if !draft.plan.loops_suit_packing(target) {
         return None;
     }
     let wanted = draft.plan.packed_width(target);

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::Plan;
 use super::memory::{MAX_OWN_BYTES, Pattern, data_type};
-use crate::{BinaryOp, CastOp, Flags, Function, Op, Type, Value, gpu, passes};
+use super::plan::has_masks;
+use crate::{BinaryOp, CastOp, Flags, Function, Op, Target, Type, Value, gpu, passes};
 
 /// Smaller scattered elements merge into one word, which is cheap to take apart.
 const WORD_BYTES: u32 = 4;
@@ -15,11 +16,11 @@ const UNROLLING: (u64, usize) = (4, 60);
 const MAX_DEPTH: u32 = 8;
 
 /// `body`, from which `plan` was made, with such accesses merged; `None` if it has none.
-pub(super) fn merge(body: &Function, plan: &Plan) -> Option<Function> {
+pub(super) fn merge(body: &Function, plan: &Plan, target: &Target) -> Option<Function> {
     let walks = |value: Value| {
         matches!(plan.body[value].op, Op::Load { .. })
             && plan.pattern(value).is_some_and(Pattern::is_lane_by_lane)
-            && longest_run(plan, value) > 1
+            && longest_run(plan, value, target) > 1
     };
     let loops = &plan.divergence.loops;
     let in_lockstep = (0..loops.all().len()).all(|id| !plan.divergence.is_divergent(id));
@@ -30,16 +31,16 @@ pub(super) fn merge(body: &Function, plan: &Plan) -> Option<Function> {
         unrolled.compact();
         passes::clean_up(&mut unrolled, &[]);
         let again = plan.for_body(&unrolled)?;
-        if merge_runs(&mut unrolled, &again) {
+        if merge_runs(&mut unrolled, &again, target) {
             return Some(unrolled);
         }
     }
     let mut merged = body.clone();
-    merge_runs(&mut merged, plan).then_some(merged)
+    merge_runs(&mut merged, plan, target).then_some(merged)
 }
 
 /// How many accesses like `value` are worth merging.
-fn longest_run(plan: &Plan, value: Value) -> u32 {
+fn longest_run(plan: &Plan, value: Value, target: &Target) -> u32 {
     let Some(pattern) = plan.pattern(value) else { return 0 };
     let ty = data_type(&plan.body, value);
     match pattern {
@@ -47,6 +48,8 @@ fn longest_run(plan: &Plan, value: Value) -> u32 {
         // A longer run would overlap the next work-item's.
         Pattern::Strided { step } => step.into(),
         _ if !pattern.is_lane_by_lane() => 0,
+        // Merged, these might be close enough for one wide store with gaps.
+        _ if plan.body.ty(value).is_void() && !has_masks(target) => 0,
         _ if ty.bytes() < WORD_BYTES => WORD_BYTES / ty.bytes(),
         _ => MAX_OWN_BYTES / ty.bytes(),
     }
@@ -130,8 +133,8 @@ fn find_runs(func: &Function, longest: impl Fn(Value) -> u32) -> Vec<Run> {
 
 /// Loads each run where its first load was, and stores it where its last store was. Says whether
 /// there were any. `plan` was made from `func`.
-fn merge_runs(func: &mut Function, plan: &Plan) -> bool {
-    let runs = find_runs(func, |value| longest_run(plan, value));
+fn merge_runs(func: &mut Function, plan: &Plan, target: &Target) -> bool {
+    let runs = find_runs(func, |value| longest_run(plan, value, target));
     let mut places = FxHashMap::default();
     for (index, run) in runs.iter().enumerate() {
         places.extend((0..).zip(&run.accesses).map(|(lane, &access)| (access, (index, lane))));

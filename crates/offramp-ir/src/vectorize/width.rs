@@ -3,21 +3,19 @@
 
 use std::collections::BTreeSet;
 
-use super::cost::{free_registers, registers};
-use super::memory::Pattern;
+use super::cost::{MAX_CHAINS, free_registers, registers};
+use super::memory::{Pattern, data_type};
 use super::shape::Basis;
 use super::{Plan, packed};
 use crate::{BinaryOp, Block, Op, Register, Space, Target, Value, cfg, passes};
 
 /// The most registers that one value may span, to have several chains of work in flight.
 const MAX_UNROLL: u64 = 4;
-/// The same for a short loop of nothing but arithmetic: two units that each take four cycles.
-const MAX_CHAINS: u64 = 8;
-/// The size of such a loop.
+/// A loop of nothing but arithmetic spans [`MAX_CHAINS`] instead, if it is shorter than this.
 const MAX_CHAINED_SIZE: usize = 48;
 /// The most registers that a scalar may span beside packed vectors.
 const MAX_PACKED_UNROLL: u32 = 2;
-/// A body with more vectors than this to an access waits on its arithmetic, and not on memory.
+/// A body with more results than this to an access waits on its arithmetic, and not on memory.
 const CALCULATING: usize = 4;
 /// More scattered accesses than this keep a loop busy, even if each waits for the trip before.
 const MAX_CHASING: usize = 4;
@@ -33,6 +31,18 @@ const MANY_REGISTERS: u32 = 32;
 const MAX_WHOLE_GROUP_SIZE: usize = 2560;
 
 impl Plan {
+    /// Whether the loops, if there are any, gain from packed vectors. They do not if they have only
+    /// scalars, or if a work-item fills registers from memory of its own, which it does best alone.
+    pub(super) fn loops_suit_packing(&self, target: &Target) -> bool {
+        let is_packed = |value: Value| self.body.ty(value).is_vector() && self.takes_vector(value);
+        let is_alone = |value: Value| {
+            self.pattern(value).is_some_and(Pattern::is_lane_by_lane)
+                && data_type(&self.body, value).bytes() * 8 >= target.vector_bits
+        };
+        self.in_loops().next().is_none()
+            || (self.in_loops().any(is_packed) && !self.in_loops().any(is_alone))
+    }
+
     /// How many work-items to pack.
     pub(super) fn packed_width(&self, target: &Target) -> u32 {
         let varying = self.body.placed().filter(|&value| self.takes_vector(value));
@@ -43,10 +53,14 @@ impl Plan {
             registers as u32 * target.vector_bits / 8 / bytes.unwrap_or(0).max(1)
         };
         let accesses = self.body.placed().filter_map(|value| self.pattern(value)).count();
-        let vectors = self.body.placed().filter(|&value| self.body.ty(value).is_vector()).count();
-        let calculates = self.in_loops().next().is_some() || vectors > CALCULATING * accesses;
-        let chains = if calculates { MAX_CHAINS } else { MAX_UNROLL / 2 };
-        let width = fitting(chains, widest).min(fitting(free_registers(target), most_live));
+        let types = self.body.placed().map(|value| self.body.ty(value));
+        let data = types.filter(|ty| ty.is_vector() || ty.is_float()).count();
+        let width = if self.in_loops().next().is_some() || data > CALCULATING * accesses {
+            let unspilled = fitting(free_registers(target), most_live);
+            unspilled.clamp(fitting(MAX_UNROLL, widest), fitting(MAX_CHAINS, widest))
+        } else {
+            fitting(MAX_UNROLL / 2, widest)
+        };
         1 << width.clamp(2, MAX_PACKED_UNROLL * target.vector_bits / 32).ilog2()
     }
 
