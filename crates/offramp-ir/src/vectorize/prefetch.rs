@@ -51,15 +51,24 @@ enum Kind {
     Trips,
 }
 
-/// Adds prefetches to `body`, from which `plan` was made. Says whether there are any.
-pub(super) fn insert(body: &mut Function, plan: &Plan, counters: &[Counter]) -> bool {
+/// The pointer of each consecutive access to global memory.
+fn consecutive_pointers(body: &Function, plan: &Plan) -> FxHashMap<Value, Value> {
     let pointer_of = |value: Value| {
         let Pattern::Strided { .. } = plan.pattern(value)? else { return None };
         Some(body[value].args[0]).filter(|&pointer| body.ty(pointer).space() == Some(Space::Global))
     };
-    let pointers: FxHashMap<_, _> =
-        body.placed().filter_map(|value| Some((value, pointer_of(value)?))).collect();
-    let all: FxHashSet<_> = pointers.values().map(|&pointer| stream(body, pointer)).collect();
+    body.placed().filter_map(|value| Some((value, pointer_of(value)?))).collect()
+}
+
+/// Whether `body` goes through more parts of memory at once than hardware follows.
+pub(super) fn has_many_streams(body: &Function, plan: &Plan) -> bool {
+    let pointers = consecutive_pointers(body, plan).into_values();
+    pointers.map(|pointer| stream(body, pointer)).collect::<FxHashSet<_>>().len() >= MANY_STREAMS
+}
+
+/// Adds prefetches to `body`, from which `plan` was made. Says whether there are any.
+pub(super) fn insert(body: &mut Function, plan: &Plan, counters: &[Counter]) -> bool {
+    let (pointers, are_many) = (consecutive_pointers(body, plan), has_many_streams(body, plan));
     let home = cfg::defining_blocks(&plan.body);
     let mut streams = FxHashSet::default();
     body.rewrite(|b, value| {
@@ -67,7 +76,7 @@ pub(super) fn insert(body: &mut Function, plan: &Plan, counters: &[Counter]) -> 
         let sources = Sources::of(b.func, pointer);
         let lead = match plan.divergence.loops.innermost(home[value.index()]?) {
             Some(id) => leaping_counter(plan, id, &sources, &home)?,
-            None => next_rows(b, &sources, counters, all.len() >= MANY_STREAMS)?,
+            None => next_rows(b, &sources, counters, are_many)?,
         };
         if streams.len() < MAX_STREAMS && streams.insert(stream(b.func, pointer)) {
             fetch_ahead(b, pointer, &lead);

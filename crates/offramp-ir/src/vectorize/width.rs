@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::cost::{MAX_CHAINS, free_registers, registers};
 use super::memory::{Pattern, data_type};
 use super::shape::Basis;
-use super::{Plan, packed};
+use super::{Plan, packed, prefetch};
 use crate::{BinaryOp, Block, Op, Register, Space, Target, Value, cfg, passes};
 
 /// The most registers that one value may span, to have several chains of work in flight.
@@ -15,7 +15,7 @@ const MAX_UNROLL: u64 = 4;
 const MAX_CHAINED_SIZE: usize = 48;
 /// The most registers that a scalar may span beside packed vectors.
 const MAX_PACKED_UNROLL: u32 = 2;
-/// A body with more results than this to an access waits on its arithmetic, and not on memory.
+/// A body with more results than this to an access is mostly arithmetic.
 const CALCULATING: usize = 4;
 /// More scattered accesses than this keep a loop busy, even if each waits for the trip before.
 const MAX_CHASING: usize = 4;
@@ -43,6 +43,18 @@ impl Plan {
             || (self.in_loops().any(is_packed) && !self.in_loops().any(is_alone))
     }
 
+    /// Whether the body waits on its arithmetic, and not on memory.
+    fn calculates(&self) -> bool {
+        let body = &self.body;
+        let is_result = |&value: &Value| {
+            let inst = &body[value];
+            let is_data = !inst.ty.is_void() && self.divergence.shape(value).affine().is_none();
+            is_data && !matches!(inst.op, Op::Extract(_))
+        };
+        let accesses = body.placed().filter_map(|value| self.pattern(value)).count();
+        body.placed().filter(is_result).count() > CALCULATING * accesses
+    }
+
     /// How many work-items to pack.
     pub(super) fn packed_width(&self, target: &Target) -> u32 {
         let varying = self.body.placed().filter(|&value| self.takes_vector(value));
@@ -52,10 +64,7 @@ impl Plan {
         let fitting = |registers: u64, bytes: Option<u32>| {
             registers as u32 * target.vector_bits / 8 / bytes.unwrap_or(0).max(1)
         };
-        let accesses = self.body.placed().filter_map(|value| self.pattern(value)).count();
-        let types = self.body.placed().map(|value| self.body.ty(value));
-        let data = types.filter(|ty| ty.is_vector() || ty.is_float()).count();
-        let width = if self.in_loops().next().is_some() || data > CALCULATING * accesses {
+        let width = if self.in_loops().next().is_some() || self.calculates() {
             let unspilled = fitting(free_registers(target), most_live);
             unspilled.clamp(fitting(MAX_UNROLL, widest), fitting(MAX_CHAINS, widest))
         } else {
@@ -153,6 +162,10 @@ impl Plan {
         let takes_turns =
             |value: Value| matches!(body[value].op, Op::Atomic(..)) && !self.combines(value);
         if !UNROLLED_SIZES.contains(&size) || is_scattered || body.placed().any(takes_turns) {
+            return 1;
+        }
+        // Such a body waits for memory, which takes requests best a few at a time.
+        if !self.calculates() && prefetch::has_many_streams(body, self) {
             return 1;
         }
         // Masks have far fewer registers than values.
