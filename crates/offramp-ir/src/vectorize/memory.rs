@@ -16,6 +16,10 @@ const MAX_STEP: i64 = 16;
 /// Longer vectors are not accessed lane by lane: transposing them takes too long to compile.
 pub(super) const MAX_OWN_BYTES: u32 = 16;
 
+/// Where a guard fails, longer packed vectors go through a loop, which compiles faster and costs
+/// them little.
+const MAX_UNROLLED_BYTES: u32 = 8;
+
 /// How the addresses of one access lie.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Pattern {
@@ -310,7 +314,8 @@ impl Vectorizer<'_> {
     /// Simplification later finds a common base and narrower indices.
     pub(super) fn scattered(&mut self, access: &Access) -> Vec<Value> {
         if self.packs && access.ty.is_vector() {
-            return self.packed_in_turn(access);
+            let is_short = access.ty.bytes() <= MAX_UNROLLED_BYTES;
+            return if is_short { self.packed_apart(access) } else { self.packed_in_turn(access) };
         }
         let pointers = self.get(access.pointer, Form::Vector(0));
         let indices = self.b.constant(Type::I64.with_lanes(self.width), 0);
