@@ -6,9 +6,9 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::cfg::{self, Cfg, Dominators};
+use crate::cfg::{self, Cfg, Dominators, Structure};
 use crate::vectorize::{Divergence, Lanes};
-use crate::{Block, Builder, Function, Op, Scope, Type, Value};
+use crate::{Block, Builder, Flags, Function, Op, Scope, Type, Value, passes};
 
 /// Blocks that one loop over the work-items runs.
 #[derive(Default)]
@@ -50,8 +50,11 @@ impl Regions {
             Some(value)
         });
         let has_barriers = cuts.len() > 1;
-        let divergence =
-            if has_barriers && !in_turn { Divergence::new(func, Lanes::Group) } else { None };
+        let mut divergence = None;
+        if has_barriers && !in_turn {
+            mark_loads_after_waits(func, &cuts);
+            divergence = Divergence::new(func, Lanes::Group);
+        }
         let mut is_cut = vec![false; func.block_count()];
         cuts.iter().for_each(|cut| is_cut[cut.index()] = true);
         let cfg = Cfg::new(func);
@@ -110,6 +113,37 @@ impl Regions {
     /// Whether a work-item in `block` has passed `earlier` since the last cut.
     pub(super) fn has_passed(&self, earlier: Block, block: Block) -> bool {
         self.within.dominates(Block(earlier.0 + 1), Block(block.0 + 1))
+    }
+}
+
+/// Work-items that wait for each other, as for a lock, may read different values at one address
+/// with no barrier between them. Marks the loads from such a wait to the next of `cuts`.
+fn mark_loads_after_waits(func: &mut Function, cuts: &[Block]) {
+    let ends = func.blocks().filter_map(|block| func.terminator(block));
+    let decides = passes::needed_by(func, ends.collect());
+    let polls = |&value: &Value| {
+        let inst = &func[value];
+        let sees_others = matches!(inst.op, Op::Atomic(..)) || inst.flags.contains(Flags::VOLATILE);
+        sees_others && decides[value.index()]
+    };
+    let mut pending: Vec<_> =
+        func.blocks().filter(|&block| func[block].insts.iter().any(polls)).collect();
+    if pending.is_empty() {
+        return;
+    }
+    let loops = Structure::new(func).loops;
+    pending.retain(|&block| loops.innermost(block).is_some());
+    let mut seen = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if !seen.insert(block) {
+            continue;
+        }
+        pending.extend(func.successors(block).iter().filter(|next| !cuts.contains(next)));
+        for value in func[block].insts.clone() {
+            if matches!(func[value].op, Op::Load { .. }) {
+                func[value].flags |= Flags::RACY;
+            }
+        }
     }
 }
 
