@@ -59,7 +59,7 @@ impl Layer {
             Backend => matches!(other, Base | Driver),
             Frontend => matches!(other, Cache | Ir),
             Generator => matches!(other, Base | Ir),
-            Pipeline => matches!(other, Cache | Ir | Frontend),
+            Pipeline => matches!(other, Base | Cache | Ir | Frontend),
             Runtime => matches!(other, Base | Cache | Ir | Pipeline),
             Facade => matches!(other, Base | Cache | Backend | Ir | Generator | Pipeline | Runtime),
             Self::Face => matches!(other, Base | Cache | Pipeline | Runtime | Facade),

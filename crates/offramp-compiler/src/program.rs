@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use offramp_core::fork::get_or_init_unchecked as once;
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Cache, Key};
@@ -36,6 +37,7 @@ pub struct Program {
     ids: Vec<FuncId>,
     kernels: Vec<Signature>,
     variables: Variables,
+    /// This and the cells below are slow to fill, so a `fork` waits for that.
     digest: OnceLock<Key>,
     /// For each kernel.
     surveys: Vec<OnceLock<Result<Survey>>>,
@@ -89,7 +91,7 @@ impl Program {
             ir::verify(&module)?;
             Ok(check::survey(&module))
         };
-        self.surveys[kernel].get_or_init(|| contain(survey)).as_ref().map_err(Error::clone)
+        once(&self.surveys[kernel], || contain(survey)).as_ref().map_err(Error::clone)
     }
 
     /// Whether a kernel seems to walk through memory along y, as `a[x * n + y]` does. False if there
@@ -97,7 +99,7 @@ impl Program {
     pub fn walks_along_y(&self, kernel: usize) -> bool {
         let guess = || Ok(ir::walks_along_y(&self.flatten(self.id(kernel)?)?[ROOT]));
         let known = self.along_y.get(kernel);
-        known.is_some_and(|known| *known.get_or_init(|| contain(guess).unwrap_or(false)))
+        known.is_some_and(|known| *once(known, || contain(guess).unwrap_or(false)))
     }
 
     fn id(&self, kernel: usize) -> Result<FuncId> {
@@ -156,7 +158,7 @@ impl Program {
         cache: &Cache,
     ) -> Result<Native> {
         let key = cache.directory().map(|_| {
-            let module = self.digest.get_or_init(|| Key::of(&self.module.to_bytes()));
+            let module = once(&self.digest, || Key::of(&self.module.to_bytes()));
             Key::of(&("native", module, kernel, variant, target, generator.identity()))
         });
         let cached = key.and_then(|key| cache.get(key));

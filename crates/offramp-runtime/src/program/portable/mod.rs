@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use offramp_compiler::ir::check::Survey;
 use offramp_compiler::ir::{ArgKind, Space};
 use offramp_compiler::{CodeGenerator, Target};
-use offramp_core::{DeviceInfo, Error, MemoryKind, Result};
+use offramp_core::{DeviceInfo, Error, MemoryKind, Result, fork};
 
 pub(super) use self::launch::Call;
 pub use self::module::Module;
@@ -180,6 +180,6 @@ impl Portable {
         let (address, owner) = (variables.address() + declared.offset, Arc::clone(variables));
         let (size, writable) = (declared.size as usize, declared.writable);
         let describe = || Memory::variable(self.device, address, size, writable, owner);
-        Ok(self.named[index].get_or_init(describe).clone())
+        fork::get_or_init(&self.named[index], describe).cloned()
     }
 }
